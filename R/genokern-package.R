@@ -1,0 +1,25 @@
+#' @section Options:
+#' * `genokern.threads`: the threads that long jobs use. The default is every core that the
+#'   process may use, one in a forked child, and at most two under `R CMD check`.
+#'
+#' @section Errors:
+#' Every error has the class `genokern_error`, and a class `genokern_error_*` for its cause.
+#' Notes on what was left out are messages of class `genokern_message`.
+#' @keywords internal
+#' @useDynLib genokern, .registration = TRUE
+#' @importFrom rlang %||% .data caller_env
+"_PACKAGE"
+
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+process <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  process$loaded_by <- Sys.getpid()
+}

@@ -1,0 +1,66 @@
+# The variables of `formula` on the complete rows of `data`: `frame`, and its `rows` in `data`.
+model_rows <- function(formula, data, call = caller_env()) {
+  if (!rlang::is_formula(formula, lhs = TRUE)) {
+    abort("argument", "{.arg formula} must be a formula like {.code y ~ age + sex}.", call)
+  }
+  frame <- checked_frame(formula, data, "data", call = call)
+  if (!is.null(stats::model.offset(frame))) {
+    abort("argument", "Offsets are not supported: subtract them from the trait.", call)
+  }
+  rows <- which(stats::complete.cases(frame))
+  if (length(rows) == 0) {
+    abort("data", "No row of {.arg data} has all of {.var {names(frame)}}.", call)
+  }
+  list(frame = frame[rows, , drop = FALSE], rows = rows)
+}
+
+checked_frame <- function(formula, data, arg, xlev = NULL, call = caller_env()) {
+  if (!is.data.frame(data)) abort("argument", "{.arg {arg}} must be a data frame.", call)
+  frame <- tryCatch(
+    stats::model.frame(formula, data, na.action = stats::na.pass, xlev = xlev),
+    error = function(e) abort("data", "Cannot use {.arg {arg}}: {conditionMessage(e)}.", call)
+  )
+  infinite <- names(frame)[vapply(frame, function(x) any(is.infinite(x)), TRUE)]
+  if (length(infinite) > 0) abort("data", "{.var {infinite}} {?has/have} infinite values.", call)
+  frame
+}
+
+# The response `y` and covariates `x` of a model frame, with the `recipe` that new_design() needs.
+# Aliased covariates are dropped by name.
+model_design <- function(frame, call = caller_env()) {
+  terms <- attr(frame, "terms")
+  categorical <- setdiff(which(vapply(frame, function(x) is.character(x) || is.factor(x), TRUE)), 1)
+  frame[categorical] <- lapply(frame[categorical], factor)
+  xlevels <- lapply(frame[categorical], levels)
+  x <- covariate_matrix(terms, frame)
+  decomposition <- qr(x)
+  kept <- sort(decomposition$pivot[seq_len(decomposition$rank)])
+  aliased <- colnames(x)[setdiff(seq_len(ncol(x)), kept)]
+  if (length(aliased) > 0 && nrow(x) > length(kept)) {
+    inform("Dropped {.var {aliased}}: constant, or determined by the other covariates.")
+  }
+  # A saved fit should not drag along the function that made it.
+  environment(terms) <- topenv(environment(terms))
+  recipe <- list(terms = stats::delete.response(terms), xlevels = xlevels, kept = kept,
+                 contrasts = attr(x, "contrasts"))
+  list(y = frame[[1]], trait = names(frame)[1], x = x[, kept, drop = FALSE], recipe = recipe)
+}
+
+# The covariates of new rows, NA where a row has a missing value.
+new_design <- function(recipe, newdata, call = caller_env()) {
+  frame <- checked_frame(recipe$terms, newdata, "newdata", recipe$xlevels, call)
+  tryCatch(
+    stats::.checkMFClasses(attr(recipe$terms, "dataClasses"), frame),
+    error = function(e) abort("data", "Cannot use {.arg newdata}: {conditionMessage(e)}.", call)
+  )
+  covariate_matrix(recipe$terms, frame, recipe$contrasts)[, recipe$kept, drop = FALSE]
+}
+
+covariate_matrix <- function(terms, frame, contrasts = NULL) {
+  # model.matrix() refuses a factor with one level; as a constant it is merely aliased.
+  single <- vapply(frame, function(x) is.factor(x) && nlevels(x) == 1, TRUE)
+  frame[single] <- lapply(frame[single], as.double)
+  x <- stats::model.matrix(terms, frame, contrasts.arg = contrasts)
+  rownames(x) <- NULL
+  x
+}

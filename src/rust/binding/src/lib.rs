@@ -1,0 +1,23 @@
+//! The only code that knows R: each routine converts its arguments, calls the core, and
+//! converts the result. Every routine takes one named list, and returns errors as values.
+
+mod args;
+mod assoc;
+mod flm;
+mod geno;
+mod job;
+mod knn;
+mod reply;
+mod sieve;
+
+use extendr_api::prelude::*;
+
+extendr_module! {
+    mod genokern;
+    use assoc;
+    use flm;
+    use geno;
+    use job;
+    use knn;
+    use sieve;
+}

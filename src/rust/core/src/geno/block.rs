@@ -1,0 +1,1 @@
+//! The cleaned genotypes of one set.

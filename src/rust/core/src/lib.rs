@@ -1,0 +1,27 @@
+//! The numerics of genokern. A module imports only from the groups below its own.
+
+// Drivers: order of input, threads and block sizes.
+pub mod scan;
+
+// Methods.
+pub mod assoc;
+pub mod flm;
+pub mod knn;
+pub mod sieve;
+
+// Models.
+pub mod kernel;
+pub mod null;
+pub mod varcomp;
+
+// Data.
+pub mod geno;
+
+// Foundations.
+pub mod error;
+pub mod linalg;
+pub mod optim;
+pub mod quadform;
+pub mod runtime;
+
+pub use error::{Error, Kind, Result};

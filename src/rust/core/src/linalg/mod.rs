@@ -1,0 +1,7 @@
+//! Dense linear algebra on faer.
+
+mod eigen;
+mod vector;
+
+pub use eigen::{Eigen, eigen, eigenvalues};
+pub use vector::{add_scaled, dot, vectorised};

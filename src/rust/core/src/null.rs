@@ -1,0 +1,1 @@
+//! Null models of the set tests.

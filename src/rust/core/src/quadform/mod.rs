@@ -1,0 +1,1 @@
+//! Tails of quadratic forms in normal variables.

@@ -1,0 +1,1 @@
+//! Set tests across a genome.

@@ -1,0 +1,4 @@
+library(testthat)
+library(genokern)
+
+test_check("genokern")
