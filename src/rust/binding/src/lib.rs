@@ -9,6 +9,7 @@ mod job;
 mod knn;
 mod reply;
 mod sieve;
+mod simulate;
 
 use extendr_api::prelude::*;
 
@@ -20,4 +21,5 @@ extendr_module! {
     use job;
     use knn;
     use sieve;
+    use simulate;
 }

@@ -16,6 +16,7 @@ pub mod varcomp;
 
 // Data.
 pub mod geno;
+pub mod simulate;
 
 // Foundations.
 pub mod error;
