@@ -1,6 +1,12 @@
-//! Allocation that fails with an error, because a failed `vec!` aborts the process.
+//! How much memory there is, and allocation that fails with an error, because a failed
+//! `vec!` aborts the process.
 
-use faer::Mat;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use faer::{Mat, MatMut, MatRef};
+use memmap2::MmapMut;
 
 use crate::{Error, Kind, Result};
 
@@ -21,4 +27,103 @@ pub fn zeros(rows: usize, columns: usize) -> Result<Mat<f64>> {
 fn exhausted(bytes: f64) -> Error {
     let message = format!("Cannot allocate {:.1} GB of memory.", bytes / 1e9);
     Error::new(Kind::Memory, message)
+}
+
+/// A large matrix of zeros whose pages are first touched by the threads that fill it.
+pub struct Dense {
+    map: MmapMut,
+    rows: usize,
+    columns: usize,
+    stride: usize,
+}
+
+impl Dense {
+    pub fn zeros(rows: usize, columns: usize) -> Result<Self> {
+        // An odd number of cache lines, so that a row does not fall in one cache set.
+        let stride = (rows.div_ceil(8) | 1) * 8;
+        let bytes = stride.saturating_mul(columns.max(1)).saturating_mul(size_of::<f64>());
+        let map = MmapMut::map_anon(bytes).map_err(|_| exhausted(bytes as f64))?;
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self { map, rows, columns, stride })
+    }
+
+    pub fn as_ref(&self) -> MatRef<'_, f64> {
+        let values = bytemuck::cast_slice(&self.map);
+        MatRef::from_column_major_slice_with_stride(values, self.rows, self.columns, self.stride)
+    }
+
+    pub fn as_mut(&mut self) -> MatMut<'_, f64> {
+        self.as_mut_of()
+    }
+
+    /// The same storage in another precision.
+    pub fn as_mut_of<T: bytemuck::Pod>(&mut self) -> MatMut<'_, T> {
+        let values = &mut bytemuck::cast_slice_mut(&mut self.map)[..self.stride * self.columns];
+        MatMut::from_column_major_slice_mut(values, self.stride, self.columns)
+            .subrows_mut(0, self.rows)
+    }
+}
+
+/// The bytes that this process may use: the least of the machine's memory, the limits of its
+/// control groups (containers, Slurm), and its address-space limit.
+pub fn limit() -> Option<u64> {
+    limit_under(Path::new("/")).or_else(|| {
+        let output = Command::new("sysctl").args(["-n", "hw.memsize"]).output().ok()?;
+        number_after(str::from_utf8(&output.stdout).ok()?, "")
+    })
+}
+
+fn limit_under(root: &Path) -> Option<u64> {
+    let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
+    let mut limits = vec![
+        number_after(&read(Path::new("proc/meminfo")), "MemTotal:").map(|kib| kib * 1024),
+        number_after(&read(Path::new("proc/self/limits")), "Max address space"),
+    ];
+    for line in read(Path::new("proc/self/cgroup")).lines() {
+        let (mount, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("sys/fs/cgroup", "memory.max", group),
+            [_, controllers, group] if controllers.split(',').any(|name| name == "memory") => {
+                ("sys/fs/cgroup/memory", "memory.limit_in_bytes", group)
+            }
+            _ => continue,
+        };
+        // The limit of any ancestor binds too.
+        for group in Path::new(group.trim_start_matches('/')).ancestors() {
+            limits.push(number_after(&read(&Path::new(mount).join(group).join(file)), ""));
+        }
+    }
+    limits.into_iter().flatten().min()
+}
+
+/// `None` for "max" and "unlimited".
+fn number_after(text: &str, label: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tightest_limit_binds() {
+        let root = std::env::temp_dir().join(format!("genokern-limits-{}", std::process::id()));
+        let limit_with = |path: &str, text: &str| {
+            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+            fs::write(root.join(path), text).unwrap();
+            limit_under(&root).unwrap()
+        };
+        assert_eq!(limit_with("proc/meminfo", "MemTotal:   1000 kB\n"), 1_024_000);
+        assert_eq!(limit_with("proc/self/cgroup", "4:memory:/old\n0::/job/step\n"), 1_024_000);
+        assert_eq!(limit_with("sys/fs/cgroup/job/step/memory.max", "max\n"), 1_024_000);
+        assert_eq!(limit_with("sys/fs/cgroup/job/memory.max", "9000\n"), 9000);
+        assert_eq!(limit_with("sys/fs/cgroup/memory/memory.limit_in_bytes", "8000\n"), 8000);
+        assert_eq!(limit_with("proc/self/limits", "Max address space  7000  unlimited\n"), 7000);
+        fs::remove_dir_all(root).unwrap();
+    }
+
+    #[test]
+    fn an_impossible_matrix_is_an_error() {
+        assert_eq!(Dense::zeros(1 << 30, 1 << 30).err().unwrap().kind, Kind::Memory);
+    }
 }
