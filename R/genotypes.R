@@ -1,31 +1,101 @@
 # A handle or matrix as every analysis sees it:
 #   n_samples, n_variants
 #   samples   IDs, or NULL
+#   families  family IDs, where a fam file has them and `samples` does not hold them
 #   variants  a list of `id`, `chr`, `pos`, `allele1` (the counted one) and `allele2`;
-#             each is NULL where a matrix does not have it
+#             each is NULL where a matrix does not have it. A handle makes the strings of `id`
+#             anew at each use, so prefer variant_ids() for a few.
 as_genotypes <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   if (inherits(x, "genokern_genotypes")) return(x)
-  if (inherits(x, "sparseMatrix")) {
+  if (is.matrix(x) && (is.integer(x) || is.double(x))) {
+    source <- list(format = typeof(x), values = x)
+  } else if (inherits(x, "sparseMatrix")) {
     x <- methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
     source <- list(format = "sparse", starts = x@p, rows = x@i, values = x@x)
-  } else if (is.matrix(x) && is.numeric(x)) {
-    source <- list(format = typeof(x), values = x)
   } else {
-    abort("genotypes", "{.arg {arg}} must be a numeric matrix or come from {.fn read_genotypes}.",
-          call)
+    abort("genotypes", c(
+      "{.arg {arg}} must be a numeric matrix or come from {.fn read_genotypes}.",
+      i = if (is.data.frame(x)) "Convert a data frame of counts with {.fn as.matrix}.",
+      i = if (is.numeric(x)) "Keep one variant a matrix with {.code drop = FALSE}."
+    ), call)
   }
-  new_genotypes(source, nrow(x), ncol(x), rownames(x), list(id = colnames(x)))
+  size <- dim(x)
+  names <- dimnames(x)
+  new_genotypes(source, size[1], size[2], names[[1]], list(id = names[[2]]))
 }
 
-new_genotypes <- function(source, n_samples, n_variants, samples, variants) {
-  structure(
-    list(source = source, n_samples = n_samples, n_variants = n_variants, samples = samples,
-         variants = variants),
-    class = "genokern_genotypes"
-  )
+new_genotypes <- function(source, n_samples, n_variants, samples, variants, families = NULL,
+                          duplicates = "error") {
+  genotypes <- list(source = source, n_samples = n_samples, n_variants = n_variants,
+                    samples = samples, variants = variants, families = families,
+                    duplicates = duplicates)
+  class(genotypes) <- "genokern_genotypes"
+  genotypes
 }
 
 # What the binding's `open_source()` takes.
 genotype_source <- function(genotypes, call = caller_env()) {
-  c(genotypes$source, list(n_samples = genotypes$n_samples, n_variants = genotypes$n_variants))
+  source <- genotypes$source
+  if (source$format == "files") source$files <- lapply(source$files, readable_file, call)
+  c(source, list(n_samples = genotypes$n_samples, n_variants = genotypes$n_variants))
 }
+
+# A string that changes when the data do, and is the same in every R session.
+genotype_fingerprint <- function(genotypes) {
+  source <- genotypes$source
+  if (source$format != "files") {
+    # Arithmetic gives ordinary vectors, whose hash does not depend on how R stores them.
+    numbers <- lapply(source[-1], function(x) as.vector(x) + 0L)
+    names <- lapply(list(genotypes$samples, genotypes$variants$id), paste, collapse = "\n")
+    return(rlang::hash(list(numbers, genotypes$n_samples + 0L, enc2utf8(unlist(names)))))
+  }
+  rlang::hash(list(vapply(source$files, file_key, ""), source$columns + 0L, genotypes$duplicates))
+}
+
+# The least from which genotype_source() opens `columns`, in that order, in another process.
+genotypes_for_worker <- function(genotypes, columns) {
+  new_genotypes(source_columns(genotypes$source, columns), genotypes$n_samples, length(columns),
+                NULL, list())
+}
+
+source_columns <- function(source, columns) {
+  if (source$format == "files") return(file_columns(source, columns))
+  if (source$format == "sparse") {
+    sizes <- diff(source$starts)[columns]
+    stored <- sequence(sizes, source$starts[columns] + 1L)
+    return(list(format = "sparse", starts = c(0L, cumsum(sizes)), rows = source$rows[stored],
+                values = source$values[stored]))
+  }
+  list(format = source$format, values = unname(source$values[, columns, drop = FALSE]))
+}
+
+# Files that hold none of the columns are let go, so that no worker has to convert them.
+file_columns <- function(source, columns) {
+  columns <- as.integer(if (is.null(source$columns)) columns else source$columns[columns])
+  sizes <- vapply(source$files, `[[`, 0L, "n_variants")
+  file <- findInterval(columns - 1L, cumsum(sizes)) + 1L
+  used <- seq_along(sizes) %in% if (length(file) > 0) file else 1L
+  list(format = "files", files = source$files[used],
+       columns = columns - cumsum(sizes * !used)[file])
+}
+
+# The IDs of some variants, or NULL if they have none.
+variant_ids <- function(genotypes, columns = seq_len(genotypes$n_variants)) {
+  ids <- .subset2(genotypes$variants, "id")
+  if (!is.null(ids)) strings_at(ids, columns)
+}
+
+# Part of a character vector, or of the packed form in which Rust gives long columns of IDs.
+strings_at <- function(strings, at, pack = FALSE) {
+  if (is.character(strings)) return(strings[at])
+  rust_value(.Call(wrap__strings_at, list(strings = strings, at = as.integer(at), pack = pack)))
+}
+
+#' @export
+`[[.genokern_variants` <- function(x, i) {
+  value <- .subset2(x, i)
+  if (is.list(value)) strings_at(value, seq_along(value$ends)) else value
+}
+
+#' @export
+`$.genokern_variants` <- function(x, name) x[[name]]

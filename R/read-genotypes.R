@@ -4,13 +4,22 @@
 #' @return A handle.
 #' @export
 read_genotypes <- function(path) {
-  read <- function(extension) {
-    data.table::fread(file = sub("bed$", extension, path), header = FALSE, colClasses = "character")
-  }
-  bim <- read("bim")
-  fam <- read("fam")
-  variants <- list(id = bim[[2]], chr = bim[[1]], pos = as.integer(bim[[4]]), allele1 = bim[[5]],
-                   allele2 = bim[[6]])
-  source <- list(format = "bed", path = normalizePath(path))
-  new_genotypes(source, nrow(fam), nrow(bim), fam[[2]], variants)
+  call <- rlang::current_env()
+  files <- lapply(path, genotype_file, call)
+  read <- run_job(.Call(wrap__read_genotype_files, list(files = files, threads = 1)), "Reading")
+  ids <- file_samples(read$files[[1]], files[[1]], call)
+  files <- Map(function(file, found) c(file, found[c("n_variants", "dosage")]), files, read$files)
+  new_genotypes(list(format = "files", files = files), length(ids$samples),
+                length(read$variants$pos), ids$samples,
+                structure(read$variants, class = "genokern_variants"), ids$families)
+}
+
+# Samples go by their own ID, or by FID_IID if that alone tells them apart.
+file_samples <- function(found, file, call) {
+  samples <- found$samples
+  families <- informative_families(found$families, samples)
+  if (anyDuplicated(samples) == 0) return(list(samples = samples, families = families))
+  joined <- join_ids(families, samples)
+  check_unique(joined, cli::format_inline("{.file {utils::tail(file$paths, 1)}}"), call)
+  list(samples = joined)
 }

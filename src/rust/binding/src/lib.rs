@@ -8,8 +8,10 @@ mod geno;
 mod job;
 mod knn;
 mod reply;
+mod sets;
 mod sieve;
 mod simulate;
+mod text;
 
 use extendr_api::prelude::*;
 
@@ -20,6 +22,8 @@ extendr_module! {
     use geno;
     use job;
     use knn;
+    use sets;
     use sieve;
+    use text;
     use simulate;
 }

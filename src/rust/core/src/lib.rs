@@ -16,6 +16,7 @@ pub mod varcomp;
 
 // Data.
 pub mod geno;
+pub mod sets;
 pub mod simulate;
 
 // Foundations.
@@ -24,5 +25,6 @@ pub mod linalg;
 pub mod optim;
 pub mod quadform;
 pub mod runtime;
+pub mod text;
 
 pub use error::{Error, Kind, Result};

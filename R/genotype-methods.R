@@ -1,0 +1,109 @@
+#' Look into opened genotypes
+#'
+#' A handle from [read_genotypes()] has `dim()`, `dimnames()` and `print()`. Indexing reads the
+#' calls from the file, and `variant_table()` describes the variants.
+#'
+#' @param x,genotypes A handle from [read_genotypes()].
+#' @param i,j Samples and variants: numbers, IDs or logical vectors. Variant IDs follow the rules
+#'   in [read_sets()].
+#' @param drop Whether one sample or variant gives a vector. Unlike for a matrix, it does not by
+#'   default, so the result can go straight into a test.
+#' @param ... Unused.
+#' @return Indexing and `as.matrix()` give a matrix with samples in rows that counts `allele1`,
+#'   with `NA` for a missing call. It holds integers, or doubles for dosages.
+#'
+#'   `variant_table()` gives a data frame with `id`, `chr`, `pos`, `allele1` (the first allele of
+#'   a bim file, or ALT) and `allele2`.
+#' @examples
+#' geno <- read_genotypes(genokern_example("example.bed"))
+#' dim(geno)
+#' geno[1:5, 1:3]
+#' head(variant_table(geno))
+#' @export
+variant_table <- function(genotypes) {
+  variants <- check_handle(genotypes)$variants
+  list2DF(lapply(rlang::set_names(names(variants)), function(name) variants[[name]]))
+}
+
+check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
+  if (!inherits(x, "genokern_genotypes")) {
+    abort("genotypes", "{.arg {arg}} must come from {.fn read_genotypes}.", call)
+  }
+  x
+}
+
+#' @rdname variant_table
+#' @export
+`[.genokern_genotypes` <- function(x, i, j, drop = FALSE) {
+  call <- rlang::current_env()
+  if (nargs() != 4 - missing(drop)) {
+    abort("argument", "Index genotypes by samples and variants, as in {.code geno[i, j]}.")
+  }
+  rows <- seq_len(x$n_samples)
+  columns <- seq_len(x$n_variants)
+  if (!missing(i)) rows <- positions(i, rows, function(ids) match(ids, x$samples), "sample", call)
+  if (!missing(j)) {
+    columns <- positions(j, columns, function(ids) match_variants(ids, x, "j", call), "variant",
+                         call)
+  }
+  if (as.double(length(rows)) * length(columns) > .Machine$integer.max) {
+    abort("memory", c("A matrix of {length(rows)} by {length(columns)} exceeds 2^31 calls.",
+                      i = "Take fewer at once. Every analysis also takes the handle itself."))
+  }
+  arguments <- list(genotypes = genotype_source(x), rows = rows, columns = columns,
+                    dosage = has_dosages(x), threads = 1)
+  values <- run_job(.Call(wrap__genotype_values, arguments), "Reading")
+  dim(values) <- c(length(rows), length(columns))
+  dimnames(values) <- list(x$samples[rows], variant_ids(x, columns))
+  if (check_flag(drop)) drop(values) else values
+}
+
+# R's indexing of `all`, but an index that points nowhere is an error. `find` looks up names.
+positions <- function(index, all, find, what, call) {
+  if (is.factor(index)) index <- as.character(index)
+  if (is.logical(index) && !length(index) %in% c(1, length(all))) {
+    abort("argument", "A logical index needs {length(all)} values, one for each {what}.", call)
+  }
+  found <- if (is.character(index)) find(index) else tryCatch(all[index], error = function(e) {
+    abort("argument", "Cannot choose {what}s: {conditionMessage(e)}.", call)
+  })
+  if (anyNA(found)) {
+    abort("argument", "There is no {what} {.val {index[is.na(found)][1]}} among the {length(all)}.",
+          call)
+  }
+  found
+}
+
+has_dosages <- function(genotypes) {
+  files <- genotypes$source$files
+  if (is.null(files)) return(genotypes$source$format != "integer")
+  any(vapply(files, `[[`, TRUE, "dosage"))
+}
+
+#' @rdname variant_table
+#' @export
+as.matrix.genokern_genotypes <- function(x, ...) x[, ]
+
+#' @export
+dim.genokern_genotypes <- function(x) c(x$n_samples, x$n_variants)
+
+#' @export
+dimnames.genokern_genotypes <- function(x) list(x$samples, variant_ids(x))
+
+#' @export
+print.genokern_genotypes <- function(x, ...) {
+  files <- vapply(x$source$files, function(file) file$paths[1], "")
+  cat(sprintf("Genotypes: %s samples by %s variants (%s)\n", big(x$n_samples), big(x$n_variants),
+              if (has_dosages(x)) "dosages" else "hard calls"))
+  cat_some("Files", files, length(files))
+  cat_some("Samples", x$samples, x$n_samples)
+  cat_some("Variants", variant_ids(x, seq_len(min(3, x$n_variants))), x$n_variants)
+  invisible(x)
+}
+
+big <- function(count) formatC(count, format = "d", big.mark = ",")
+
+cat_some <- function(label, values, total) {
+  shown <- c(utils::head(values, 3), if (total > 3) "...")
+  if (length(values) > 0) cat(label, ": ", paste(shown, collapse = ", "), "\n", sep = "")
+}

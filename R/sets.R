@@ -1,0 +1,116 @@
+# Sets are ranges (`name`, `chr`, `start`, `end`) or lists (`name`, `size`, and the `ids` and
+# `weights` of all sets one after the other).
+new_sets <- function(fields) structure(list(fields = fields), class = "genokern_sets")
+
+set_fields <- function(sets) .subset2(sets, "fields")
+
+#' Sets of variants in windows along the chromosomes
+#'
+#' Windows start at position 1 of each chromosome, and every `step` bases from there. Those
+#' without variants are left out.
+#'
+#' @param genotypes A handle from [read_genotypes()].
+#' @param width The length of a window, in bases.
+#' @param step The distance between starts. Less than `width` makes windows overlap.
+#' @return Sets as from [read_sets()], named `chr:start-end`.
+#' @examples
+#' geno <- read_genotypes(genokern_example("example.bed"))
+#' window_sets(geno, width = 30000)
+#' @export
+window_sets <- function(genotypes, width = 30000, step = width) {
+  variants <- check_handle(genotypes)$variants
+  width <- check_count(width)
+  step <- check_count(step, max = width)
+  placed <- variants$pos > 0 & variants$chr != "0"
+  if (!any(placed)) abort("sets", "No variant in {.arg genotypes} has a chromosome and position.")
+  chr <- variants$chr[placed]
+  runs <- lapply(split(variants$pos[placed], factor(chr, unique(chr))), window_runs, width, step)
+  counts <- vapply(runs, function(run) sum(run$count), 0)
+  if (sum(counts) > 1e7) {
+    abort("sets", "That makes more than ten million windows. Take a larger {.arg step}.")
+  }
+  index <- unlist(lapply(runs, function(run) sequence(run$count, run$first)), use.names = FALSE)
+  start <- index * step + 1L
+  end <- as.integer(pmin(start + (width - 1), .Machine$integer.max))
+  chr <- rep(names(runs), counts)
+  new_sets(list(name = sprintf("%s:%d-%d", chr, start, end), chr = chr, start = start, end = end))
+}
+
+# For each position, the `count` windows from `first` that hold it and no earlier position.
+window_runs <- function(pos, width, step) {
+  pos <- sort(pos)
+  last <- (pos - 1L) %/% step
+  first <- pmax(ceiling((pos - width) / step), c(0, last[-length(last)] + 1))
+  list(first = first, count = last - first + 1)
+}
+
+#' @export
+length.genokern_sets <- function(x) length(set_fields(x)$name)
+
+#' @export
+names.genokern_sets <- function(x) set_fields(x)$name
+
+#' @export
+`names<-.genokern_sets` <- function(x, value) {
+  if (!is.character(value) || length(value) != length(x) || anyNA(value)) {
+    abort("argument", "The sets need {length(x)} name{?s}.")
+  }
+  new_sets(replace(set_fields(x), "name", list(value)))
+}
+
+#' @export
+`[.genokern_sets` <- function(x, i) {
+  if (missing(i)) return(x)
+  fields <- set_fields(x)
+  at <- positions(i, seq_along(fields$name), function(names) match(names, fields$name), "set",
+                  rlang::current_env())
+  if (is.null(fields$size)) return(new_sets(lapply(fields, `[`, at)))
+  members <- sequence(fields$size[at], c(0L, cumsum(fields$size))[at] + 1L)
+  new_sets(list(name = fields$name[at], size = fields$size[at],
+                ids = strings_at(fields$ids, members, pack = TRUE),
+                weights = fields$weights[members]))
+}
+
+#' @export
+`[[.genokern_sets` <- function(x, i) as.list(x[i])[[1]]
+
+#' @export
+`$.genokern_sets` <- function(x, name) if (name %in% names(x)) x[[name]]
+
+#' @export
+as.list.genokern_sets <- function(x, ...) {
+  fields <- set_fields(x)
+  sets <- if (is.null(fields$size)) {
+    Map(list, chr = fields$chr, start = fields$start, end = fields$end)
+  } else {
+    set <- factor(rep(seq_along(fields$size), fields$size), seq_along(fields$size))
+    split(strings_at(fields$ids, seq_along(set)), set)
+  }
+  rlang::set_names(sets, fields$name)
+}
+
+#' @export
+as.data.frame.genokern_sets <- function(x, ...) {
+  fields <- set_fields(x)
+  if (is.null(fields$size)) return(list2DF(fields))
+  members <- data.frame(name = rep(fields$name, fields$size),
+                        id = strings_at(fields$ids, seq_len(sum(fields$size))))
+  members$weight <- fields$weights
+  members
+}
+
+#' @export
+print.genokern_sets <- function(x, ...) {
+  fields <- set_fields(x)
+  kind <- if (is.null(fields$size)) "ranges" else "lists of variants"
+  cat(sprintf("Sets: %s (%s%s)\n", big(length(x)), kind,
+              if (is.null(fields$weights)) "" else ", with weights"))
+  shown <- list2DF(lapply(fields[setdiff(names(fields), c("ids", "weights"))], utils::head))
+  print(shown, row.names = FALSE)
+  if (length(x) > nrow(shown)) cat("...\n")
+  invisible(x)
+}
+
+#' @importFrom utils str
+#' @export
+str.genokern_sets <- function(object, ...) utils::str(set_fields(object), ...)

@@ -1,0 +1,46 @@
+//! Which names mean the same chromosome.
+
+use hashbrown::HashSet;
+
+use crate::text::Column;
+
+/// PLINK numbers the human X, Y, pseudo-autosomal region and mitochondrion 23 to 26. In cattle,
+/// dogs and many other species those numbers are autosomes.
+#[derive(Clone, Copy)]
+pub struct Naming {
+    human: bool,
+}
+
+impl Naming {
+    /// Human, unless a side has both 23 and X, or a number beyond 26.
+    pub fn of(sides: &[&dyn Column]) -> Self {
+        let human = sides.iter().all(|side| {
+            let changes =
+                (0..side.count()).filter(|&at| at == 0 || side.get(at) != side.get(at - 1));
+            let names: HashSet<Vec<u8>> = changes.map(|at| bare(side.get(at))).collect();
+            let has = |name: &str| names.contains(name.as_bytes());
+            !(has("23") && has("X") || (27..100).any(|number| has(&number.to_string())))
+        });
+        Self { human }
+    }
+
+    /// The one spelling of a chromosome.
+    pub fn canonical(self, name: &[u8]) -> Vec<u8> {
+        let name = bare(name);
+        match (name.as_slice(), self.human) {
+            // Pseudo-autosomal variants carry X's coordinates.
+            (b"XY" | b"PAR1" | b"PAR2", _) | (b"23" | b"25", true) => b"X".to_vec(),
+            (b"24", true) => b"Y".to_vec(),
+            (b"M", _) | (b"26", true) => b"MT".to_vec(),
+            _ => name,
+        }
+    }
+}
+
+fn bare(name: &[u8]) -> Vec<u8> {
+    let upper = name.to_ascii_uppercase();
+    match upper.strip_prefix(b"CHR").unwrap_or(&upper) {
+        [b'0', digit] => vec![*digit],
+        name => name.to_vec(),
+    }
+}

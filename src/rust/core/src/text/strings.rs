@@ -1,0 +1,85 @@
+//! Many short strings in one buffer, because a million R strings cost more than a scan.
+
+use crate::{Error, Kind, Result};
+
+/// Strings that can be read by position.
+pub trait Column: Sync {
+    fn count(&self) -> usize;
+    fn get(&self, at: usize) -> &[u8];
+}
+
+/// String `i` ends at `ends[i]` in `text`, where the next one starts.
+#[derive(Clone, Copy)]
+pub struct Packed<'a> {
+    pub text: &'a [u8],
+    pub ends: &'a [i32],
+}
+
+impl<'a> Packed<'a> {
+    #[inline]
+    fn at(self, at: usize) -> &'a [u8] {
+        let start = if at == 0 { 0 } else { self.ends[at - 1] };
+        &self.text[start as usize..self.ends[at] as usize]
+    }
+}
+
+impl Column for Packed<'_> {
+    fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn get(&self, at: usize) -> &[u8] {
+        self.at(at)
+    }
+}
+
+/// The owner of packed strings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Strings {
+    text: Vec<u8>,
+    ends: Vec<i32>,
+}
+
+impl Strings {
+    #[inline]
+    pub fn push(&mut self, string: impl AsRef<[u8]>) -> Result<()> {
+        let string = string.as_ref();
+        let end = i32::try_from(self.text.len() + string.len()).map_err(|_| too_long())?;
+        self.text
+            .try_reserve(string.len())
+            .and(self.ends.try_reserve(1))
+            .map_err(|_| too_long())?;
+        self.text.extend_from_slice(string);
+        self.ends.push(end);
+        Ok(())
+    }
+
+    pub fn append(&mut self, other: &Strings) -> Result<()> {
+        (0..other.count()).try_for_each(|at| self.push(other.get(at)))
+    }
+
+    pub fn select(column: &dyn Column, at: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let mut selected = Self::default();
+        at.into_iter().try_for_each(|at| selected.push(column.get(at)))?;
+        Ok(selected)
+    }
+
+    pub fn packed(&self) -> Packed<'_> {
+        Packed { text: &self.text, ends: &self.ends }
+    }
+}
+
+impl Column for Strings {
+    fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn get(&self, at: usize) -> &[u8] {
+        self.packed().at(at)
+    }
+}
+
+fn too_long() -> Error {
+    let message = "The IDs or alleles exceed 2 GB, or the memory. Take fewer chromosomes at once.";
+    Error::new(Kind::Memory, message)
+}
