@@ -1,6 +1,7 @@
 //! Dense linear algebra on faer.
 
 mod eigen;
+pub mod lanes;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

@@ -107,7 +107,9 @@ fn add_saige_line<'a>(line: &Line<'a>, fields: &[&'a str], set: &mut Set<'a>) ->
             return Err(line.error(format!("is a second {kind} line for {name}.")));
         }
         _ => {
-            return Err(line.error(format!("has {} in place of var, anno or weight.", quoted(kind))));
+            return Err(
+                line.error(format!("has {} in place of var, anno or weight.", quoted(kind)))
+            );
         }
     }
     Ok(())

@@ -1,0 +1,159 @@
+//! Eight numbers that move together: one vector register where the processor has it.
+
+use std::array::from_fn;
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use faer::c64;
+
+pub const LANES: usize = 8;
+
+/// One entry of a vector, or of eight vectors side by side.
+pub trait Value:
+    Copy
+    + Default
+    + Add<Output = Self>
+    + AddAssign
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// `self / other`, and zero where `other` is zero.
+    fn ratio(self, other: Self) -> Self;
+    fn largest(self) -> f64;
+}
+
+impl Value for f64 {
+    fn ratio(self, other: Self) -> Self {
+        if other == 0.0 { 0.0 } else { self / other }
+    }
+
+    fn largest(self) -> f64 {
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(64))]
+pub struct Lanes(pub [f64; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn splat(value: f64) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
+        let mut lanes = Self::default();
+        for index in 0..LANES {
+            lanes.0[index] = lane(index);
+        }
+        lanes
+    }
+}
+
+impl Value for Lanes {
+    fn ratio(self, other: Self) -> Self {
+        Self::from_fn(|lane| self.0[lane].ratio(other.0[lane]))
+    }
+
+    fn largest(self) -> f64 {
+        self.0.into_iter().fold(f64::MIN, f64::max)
+    }
+}
+
+macro_rules! lanewise {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self::from_fn(|lane| self.0[lane].$method(other.0[lane]))
+            }
+        }
+    )*};
+}
+lanewise!(Add add, Sub sub, Mul mul, Div div);
+
+impl Mul<f64> for Lanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, scale: f64) -> Self {
+        self * Self::splat(scale)
+    }
+}
+
+impl AddAssign for Lanes {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ComplexLanes {
+    pub re: Lanes,
+    pub im: Lanes,
+}
+
+impl ComplexLanes {
+    #[inline(always)]
+    pub fn real(value: f64) -> Self {
+        Self { re: Lanes::splat(value), im: Lanes::default() }
+    }
+
+    pub fn from_array(values: [c64; LANES]) -> Self {
+        Self { re: Lanes(values.map(|z| z.re)), im: Lanes(values.map(|z| z.im)) }
+    }
+
+    pub fn to_array(self) -> [c64; LANES] {
+        from_fn(|lane| c64::new(self.re.0[lane], self.im.0[lane]))
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        let scale = Lanes::splat(1.0) / (self.re * self.re + self.im * self.im);
+        Self { re: self.re * scale, im: self.im * scale * -1.0 }
+    }
+}
+
+impl Add for ComplexLanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl Sub for ComplexLanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
+    }
+}
+
+impl Mul for ComplexLanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self {
+            re: self.re * other.re - self.im * other.im,
+            im: self.re * other.im + self.im * other.re,
+        }
+    }
+}
+
+impl Mul<f64> for ComplexLanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, scale: f64) -> Self {
+        Self { re: self.re * scale, im: self.im * scale }
+    }
+}
