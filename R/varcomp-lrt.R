@@ -17,7 +17,7 @@
 #'   intercept. A matrix with row names is matched by ID if `data` has IDs.
 #' @param method `"reml"` for the restricted likelihood, or `"ml"`.
 #' @param control A list of numerical settings:
-#'   * `draws` (10,000): the first round of draws, rounded up to hundreds.
+#'   * `draws` (10,000): the first round of draws, rounded up to a multiple of 200.
 #'   * `precision` (0.05): more are drawn until the Monte Carlo error is at most this share of the
 #'     p-value,
 #'   * `max_draws` (10 million): or until there are this many.

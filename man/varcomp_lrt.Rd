@@ -31,7 +31,7 @@ intercept. A matrix with row names is matched by ID if \code{data} has IDs.}
 
 \item{control}{A list of numerical settings:
 \itemize{
-\item \code{draws} (10,000): the first round of draws, rounded up to hundreds.
+\item \code{draws} (10,000): the first round of draws, rounded up to a multiple of 200.
 \item \code{precision} (0.05): more are drawn until the Monte Carlo error is at most this share of the
 p-value,
 \item \code{max_draws} (10 million): or until there are this many.

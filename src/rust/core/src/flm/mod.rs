@@ -9,6 +9,7 @@ mod null;
 mod reduce;
 mod spectrum;
 mod splines;
+mod squares;
 mod tail;
 mod term;
 

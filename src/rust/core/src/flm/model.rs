@@ -110,7 +110,7 @@ impl Model {
                 let span = Span::new(white.fixed().subcols(0, fixed), monitor)?;
                 let spectrum =
                     Spectrum::new(&span, white.block(j), self.n, Likelihood::Restricted, monitor)?;
-                ratios[j] = spectrum.peak(white.residual(&span)?.as_ref()).ratio;
+                ratios[j] = spectrum.profile(white.residual(&span)?.as_ref()).peak().ratio;
                 moved |= (ratios[j] - before).abs() > 1e-6 * before;
             }
             if !moved || blocks == 1 {

@@ -10,17 +10,18 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rand::RngExt;
-use rand_distr::{ChiSquared, StandardNormal};
+use rand_distr::ChiSquared;
 use rayon::prelude::*;
 
-use super::spectrum::{Spectrum, ratios};
+use super::spectrum::Spectrum;
+use super::squares::squared_normals;
 use crate::Result;
 use crate::linalg::vectorised;
 use crate::runtime::random::{self, Stream};
 use crate::runtime::{Monitor, memory};
 
 /// The draws that share a random stream and a matrix product.
-pub const BLOCK: usize = 100;
+pub const BLOCK: usize = 200;
 
 pub struct Null {
     /// `f_λ` in columns, the first for `λ = 0`.
@@ -31,9 +32,9 @@ pub struct Null {
 }
 
 impl Null {
-    pub fn new(spectrum: &Spectrum, tested_fixed: usize) -> Self {
+    pub fn new(spectrum: &Spectrum, grid: &[f64], tested_fixed: usize) -> Self {
         let k = spectrum.mu.len();
-        let grid: Vec<f64> = ratios().collect();
+
         let mut forms = Mat::zeros(k + 2, grid.len());
         for (g, &ratio) in grid.iter().enumerate() {
             let factor = (spectrum.log_determinant(ratio) / spectrum.m).exp();
@@ -89,7 +90,7 @@ impl<'a> Block<'a> {
         for (k, &df) in self.df.iter().enumerate() {
             let column = self.squares.col_as_slice_mut(k);
             if df == 1.0 {
-                column.fill_with(|| stream.sample::<f64, _>(StandardNormal).powi(2));
+                squared_normals(column, stream);
             } else if let Ok(law) = ChiSquared::new(df) {
                 column.fill_with(|| stream.sample(law));
             }

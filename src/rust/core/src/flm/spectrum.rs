@@ -34,12 +34,9 @@ pub struct Spectrum {
 }
 
 /// Where the likelihood peaks, and twice its gain over `λ = 0`.
-#[derive(Default)]
 pub struct Peak {
     pub ratio: f64,
     pub gain: f64,
-    /// The best gain among `ratios()`.
-    pub grid_gain: f64,
 }
 
 impl Spectrum {
@@ -75,36 +72,69 @@ impl Spectrum {
     }
 
     pub fn log_determinant(&self, ratio: f64) -> f64 {
-        self.xi.iter().map(|xi| (ratio * xi).ln_1p()).sum()
+        // One logarithm serves eight factors, each of which is below 1e23.
+        let excess = |product: f64, xi: &f64| product + ratio * xi * (1.0 + product);
+        self.xi.chunks(8).map(|xi| xi.iter().fold(0.0, excess).ln_1p()).sum()
     }
 
-    /// Maximises the likelihood of a `residual` off the fixed effects: O(K) for each ratio.
-    pub fn peak(&self, residual: MatRef<'_, f64>) -> Peak {
-        let length = residual.norm_l2();
-        if length == 0.0 || self.mu.is_empty() {
-            return Peak::default();
-        }
-        let w = self.vectors.transpose() * residual / length;
-        let rest = (residual / length - &self.vectors * &w).squared_norm_l2();
-        let gain = |ratio: f64| {
-            let (mut explained, mut left) = (0.0, rest);
-            for (w, mu) in w.col_as_slice(0).iter().zip(&self.mu) {
-                let shrunk = w * w / (1.0 + ratio * mu);
-                explained += shrunk * ratio * mu;
-                left += shrunk;
+    /// The `ratios()` that data can tell apart. Twice the log-likelihood falls by about the square
+    /// of the Fisher distance, so steps of 0.2 miss its peak by 0.01; near zero they are finer.
+    pub fn distinct_ratios(&self) -> Vec<f64> {
+        let mut kept: Vec<f64> = ratios().take(2).collect();
+        let (mut last, mut travelled, mut skipped) = (kept[1], 0.0_f64, 0.0);
+        for ratio in ratios().skip(2) {
+            let change = |mu: &f64| ((ratio - last) * mu / (1.0 + last * mu)).powi(2);
+            let step = (self.mu.iter().map(change).sum::<f64>() / 2.0).sqrt();
+            (last, travelled, skipped) = (ratio, travelled + step, skipped + step);
+            if skipped + step > (0.3 * travelled).clamp(0.01, 0.2) {
+                kept.push(ratio);
+                skipped = 0.0;
             }
-            self.m * (explained / left).ln_1p() - self.log_determinant(ratio)
-        };
+        }
+        kept
+    }
+
+    /// The likelihood of a `residual` off the fixed effects.
+    pub fn profile(&self, residual: MatRef<'_, f64>) -> Profile<'_> {
+        let unit = residual / residual.norm_l2().max(f64::MIN_POSITIVE);
+        let w = self.vectors.transpose() * &unit;
+        let rest = (unit - &self.vectors * &w).squared_norm_l2();
+        Profile { spectrum: self, squares: w.col_as_slice(0).iter().map(|w| w * w).collect(), rest }
+    }
+}
+
+pub struct Profile<'a> {
+    spectrum: &'a Spectrum,
+    squares: Vec<f64>,
+    rest: f64,
+}
+
+impl Profile<'_> {
+    /// Twice the log-likelihood's gain over `λ = 0`: O(K).
+    fn gain(&self, ratio: f64) -> f64 {
+        let (mut explained, mut left) = (0.0, self.rest);
+        for (square, mu) in self.squares.iter().zip(&self.spectrum.mu) {
+            let shrunk = square / (1.0 + ratio * mu);
+            explained += shrunk * ratio * mu;
+            left += shrunk;
+        }
+        self.spectrum.m * (explained / left).ln_1p() - self.spectrum.log_determinant(ratio)
+    }
+
+    /// The index of the best ratio in a `grid` that starts at zero, and its gain.
+    pub fn best_of(&self, grid: &[f64]) -> (usize, f64) {
+        let gains = grid.iter().map(|&ratio| self.gain(ratio)).enumerate();
+        gains.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+    }
+
+    pub fn peak(&self) -> Peak {
         let grid: Vec<f64> = ratios().collect();
-        let higher =
-            |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
-        let (at, grid_gain) =
-            grid.iter().map(|&ratio| gain(ratio)).enumerate().fold((0, 0.0), higher);
+        let (at, gain) = self.best_of(&grid);
         if at == 0 {
-            return Peak::default();
+            return Peak { ratio: 0.0, gain: 0.0 };
         }
         let (low, high) = (grid[at - 1], grid[(at + 1).min(grid.len() - 1)]);
-        let (ratio, loss) = optim::minimise(|ratio| -gain(ratio), low, high, 1e-9 * high);
-        Peak { ratio: ratio / self.unit, gain: grid_gain.max(-loss), grid_gain }
+        let (ratio, loss) = optim::minimise(|ratio| -self.gain(ratio), low, high, 1e-9 * high);
+        Peak { ratio: ratio / self.spectrum.unit, gain: gain.max(-loss) }
     }
 }

@@ -14,11 +14,11 @@ use crate::runtime::random::{self, Stream};
 use crate::{Result, optim};
 
 /// A form whose Chernoff bound is this far below the highest, in logs, changes no digit of note.
-const IRRELEVANT: f64 = 18.0;
+const IRRELEVANT: f64 = 15.0;
 /// Above this Chernoff bound, plain draws reach the statistic often enough.
 const COMMON: f64 = 0.5;
-/// Neighbouring forms are so alike that every third serves as a component of the mixture.
-const THINNING: usize = 3;
+/// Neighbouring forms are so alike that every other serves as a component of the mixture.
+const THINNING: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Effort {
