@@ -17,8 +17,8 @@ use crate::{Result, optim};
 const IRRELEVANT: f64 = 15.0;
 /// Above this Chernoff bound, plain draws reach the statistic often enough.
 const COMMON: f64 = 0.5;
-/// Neighbouring forms are so alike that every other serves as a component of the mixture.
-const THINNING: usize = 2;
+/// Neighbouring forms are so alike that every third serves as a component of the mixture.
+const THINNING: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Effort {
