@@ -39,13 +39,8 @@ check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   if (nargs() != 4 - missing(drop)) {
     abort("argument", "Index genotypes by samples and variants, as in {.code geno[i, j]}.")
   }
-  rows <- seq_len(x$n_samples)
-  columns <- seq_len(x$n_variants)
-  if (!missing(i)) rows <- positions(i, rows, function(ids) match(ids, x$samples), "sample", call)
-  if (!missing(j)) {
-    columns <- positions(j, columns, function(ids) match_variants(ids, x, "j", call), "variant",
-                         call)
-  }
+  rows <- if (missing(i)) seq_len(x$n_samples) else sample_rows(i, x, call)
+  columns <- if (missing(j)) seq_len(x$n_variants) else variant_columns(j, x, call)
   if (as.double(length(rows)) * length(columns) > .Machine$integer.max) {
     abort("memory", c("A matrix of {length(rows)} by {length(columns)} exceeds 2^31 calls.",
                       i = "Take fewer at once. Every analysis also takes the handle itself."))
@@ -56,6 +51,16 @@ check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   dim(values) <- c(length(rows), length(columns))
   dimnames(values) <- list(x$samples[rows], variant_ids(x, columns))
   if (check_flag(drop)) drop(values) else values
+}
+
+sample_rows <- function(index, genotypes, call) {
+  find <- function(ids) match(ids, genotypes$samples)
+  positions(index, seq_len(genotypes$n_samples), find, "sample", call)
+}
+
+variant_columns <- function(index, genotypes, call) {
+  find <- function(ids) match_variants(ids, genotypes, "variants", call)
+  positions(index, seq_len(genotypes$n_variants), find, "variant", call)
 }
 
 # R's indexing of `all`, but an index that points nowhere is an error. `find` looks up names.

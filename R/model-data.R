@@ -22,7 +22,50 @@ checked_frame <- function(formula, data, arg, xlev = NULL, call = caller_env()) 
   )
   infinite <- names(frame)[vapply(frame, function(x) any(is.infinite(x)), TRUE)]
   if (length(infinite) > 0) abort("data", "{.var {infinite}} {?has/have} infinite values.", call)
+  check_codes(attr(frame, "terms"), data, arg, call)
   frame
+}
+
+# Refuses the -9 and the stray words that read_phenotypes() would have caught. It looks at the
+# variables before any transformation, which could hide them.
+check_codes <- function(terms, data, arg, call) {
+  for (name in bare_variables(attr(terms, "variables"))) {
+    x <- .subset2(data, name) %||% get0(name, environment(terms) %||% emptyenv())
+    if (!is.atomic(x) || length(x) != nrow(data) || inherits(x, "AsIs")) next
+    # A few new rows say too little about what is usual.
+    judged <- arg != "newdata" || length(x) >= 10
+    if (judged && is.numeric(x) && any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
+      abort("data", c(
+        "{.var {name}} is -9 in {sum(x == -9, na.rm = TRUE)} row{?s} of {.arg {arg}}, apart from
+         its other values. That is PLINK's code for a missing value.",
+        i = "Replace it with {.code NA}, or wrap the column in {.fn I} if the value is real."
+      ), call)
+    }
+    if (is.character(x) && arg != "newdata") check_not_numbers(x, name, arg, call)
+  }
+}
+
+# A few codes such as "1", "2" and "other" are categories; many distinct numbers are not.
+check_not_numbers <- function(x, name, arg, call) {
+  levels <- unique(x)
+  numbers <- as_numbers(levels, ".")
+  stray <- levels[as.integer(stray_cell(levels, numbers))]
+  if (length(levels) > 25 && !is.na(stray)) {
+    abort("data", c(
+      "{.var {name}} is text, because row {match(stray, x)} of {.arg {arg}} has {.val {stray}}
+       among numbers.",
+      i = "Correct it and convert the column to numbers, or make it a factor if it has categories."
+    ), call)
+  }
+}
+
+# The names in an expression, except those wrapped directly in I().
+bare_variables <- function(expression) {
+  if (is.name(expression)) return(setdiff(as.character(expression), ""))
+  if (!is.call(expression) || rlang::is_call(expression, "I", 1) && is.name(expression[[2]])) {
+    return(character())
+  }
+  unique(unlist(lapply(as.list(expression)[-1], bare_variables)))
 }
 
 # The response `y` and covariates `x` of a model frame, with the `recipe` that new_design() needs.
@@ -43,7 +86,9 @@ model_design <- function(frame, call = caller_env()) {
   environment(terms) <- topenv(environment(terms))
   recipe <- list(terms = stats::delete.response(terms), xlevels = xlevels, kept = kept,
                  contrasts = attr(x, "contrasts"))
-  list(y = frame[[1]], trait = names(frame)[1], x = x[, kept, drop = FALSE], recipe = recipe)
+  y <- frame[[1]]
+  oldClass(y) <- setdiff(oldClass(y), "AsIs")
+  list(y = y, trait = names(frame)[1], x = x[, kept, drop = FALSE], recipe = recipe)
 }
 
 # The covariates of new rows, NA where a row has a missing value.

@@ -1,11 +1,124 @@
-#' Read phenotypes
+#' Read phenotypes and covariates
 #'
-#' @param path A file.
+#' Reads delimited text, PLINK's phenotype and covariate files, or a `.fam` file, plain or gzipped.
+#'
+#' @section Layout:
+#' Fields may be separated by tabs, semicolons, commas, bars or spaces, and may be quoted. Title
+#' lines, comments (`##` or `# `), empty rows and trailing separators are passed over. A row with
+#' too few or too many fields is an error.
+#'
+#' A file without a header is read as PLINK does: `FID`, `IID`, `PHENO1`, `PHENO2` and so on. A
+#' `.fam` file gives `FID`, `IID`, `PAT`, `MAT`, `SEX` and `PHENO1`. Its sex 0 is missing, and so
+#' is a trait of -9, or of 0 where cases are 2 and controls 1.
+#'
+#' @section Numbers and text:
+#' IDs stay text, so `007` is not `7`. A column in which half or more of the cells are numbers
+#' must be all numbers: any other cell is an error, until `na` or `text` says what it is.
+#'
+#' @section The code -9:
+#' PLINK writes -9 for a missing value. It is read as missing, with a note, if it stands apart: the
+#' column has no other negative value, or its next value is more than two standard deviations
+#' above. Otherwise -9 may be real, and `minus_nine` must settle it. A fit refuses a column in
+#' which -9 stands apart, unless the column is wrapped in [I()], as `minus_nine = "value"` does.
+#'
+#' @param path One file, or several to join by ID. The join keeps every sample of every file.
+#' @param id The column of sample IDs, if it is not called `IID` or `id` in some letter case.
+#' @param minus_nine Whether -9 is `"missing"` or a `"value"`, or `"auto"` to go by the column.
+#'   Names settle single columns, as in `c(change = "value", age = "missing")`.
+#' @param na The cells that mean a missing value, besides empty ones.
+#' @param text Columns to keep as text.
+#' @param columns The columns to read besides the IDs, or `NULL` for all.
+#' @param header Whether the table has a line of names, or `NULL` to tell from the file.
+#' @param dec The decimal mark, `"."` or `","`, or `NULL` to tell from the file.
+#' @param encoding The file's encoding, such as `"latin1"`. A byte-order mark overrides it.
 #' @return A data frame.
+#' @examples
+#' pheno <- read_phenotypes(genokern_example("example.pheno"))
+#' head(pheno)
 #' @export
-read_phenotypes <- function(path) {
-  arguments <- list(path = check_files(path), encoding = "UTF-8", threads = 1)
-  lines <- run_job(.Call(wrap__text_lines, arguments), "Reading")$text
-  data.table::fread(text = lines[!startsWith(lines, "##")], data.table = FALSE,
-                    colClasses = c(IID = "character"), nThread = resolve_threads())
+read_phenotypes <- function(path, id = NULL, minus_nine = "auto",
+                            na = c("NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "."),
+                            text = NULL, columns = NULL, header = NULL, dec = NULL,
+                            encoding = "UTF-8") {
+  call <- rlang::current_env()
+  paths <- check_files(path, several = TRUE)
+  check_choice(minus_nine, c("auto", "missing", "value"), several = !is.null(names(minus_nine)))
+  settings <- list(
+    id = check_text(id, one = TRUE), minus_nine = minus_nine, text = check_text(text),
+    na = c("", check_text(if (is.numeric(na)) as.character(na) else na, arg = "na")),
+    columns = check_text(columns), header = if (!is.null(header)) check_flag(header),
+    dec = if (!is.null(dec)) check_choice(dec, c(".", ",")),
+    encoding = check_text(encoding, one = TRUE) %||% "UTF-8"
+  )
+  data <- NULL
+  for (path in paths) {
+    table <- read_cells(path, settings, sum(grepl("^PHENO[0-9]+$", names(data))), call)
+    more <- typed_table(table, settings, call)
+    data <- if (is.null(data)) more else join_phenotypes(data, more, id, path, call)
+  }
+  unknown <- setdiff(c(id, text, columns, names(minus_nine)), c(names(data), ""))
+  if (length(unknown) > 0) {
+    abort("argument", "There is no column {.val {unknown}} among {.val {names(data)}}.")
+  }
+  data
+}
+
+check_text <- function(x, one = FALSE, arg = rlang::caller_arg(x), call = caller_env()) {
+  if (!is.null(x) && (!is.character(x) || anyNA(x) || one && length(x) != 1)) {
+    abort("argument", "{.arg {arg}} must be {if (one) 'one string' else 'strings'}.", call)
+  }
+  x
+}
+
+# The positions of the sample and family IDs.
+key_columns <- function(names, id) {
+  keys <- c(id_column(names, if (isTRUE(id %in% names)) id), family_column(names))
+  keys[!is.na(keys)]
+}
+
+# All samples of both. A column that both have must agree wherever both have a value.
+join_phenotypes <- function(data, more, id, path, call) {
+  row <- join_rows(data, more, id, path, call)
+  keys <- lapply(list(data, more), function(x) names(x)[key_columns(names(x), id)])
+  shared <- seq_len(min(lengths(keys)))
+  names(more)[match(keys[[2]][shared], names(more))] <- keys[[1]][shared]
+  added <- setdiff(seq_len(nrow(more)), row)
+  if (length(added) + anyNA(row) > 0) {
+    inform("Joined {.file {path}}: it lacks {sum(is.na(row))} of the samples so far, and adds
+            {length(added)}.")
+  }
+  data <- data[c(seq_len(nrow(data)), rep(NA, length(added))), , drop = FALSE]
+  more <- more[c(row, added), , drop = FALSE]
+  for (name in names(more)) {
+    ours <- data[[name]] %||% more[[name]]
+    clash <- which(ours != more[[name]])[1]
+    if (!is.na(clash) && !name %in% keys[[1]]) {
+      abort("data", c(
+        "{.file {path}} has {.val {more[[name]][clash]}} as the {.var {name}} of
+         {.val {data[[keys[[1]][1]]][clash]}}, but an earlier file has {.val {ours[clash]}}.",
+        i = "Rename one of the columns, or read the files separately."
+      ), call)
+    }
+    data[[name]] <- replace(ours, is.na(ours), more[[name]][is.na(ours)])
+  }
+  rownames(data) <- NULL
+  data
+}
+
+# For each row of `data`, its row in `more` or NA.
+join_rows <- function(data, more, id, path, call) {
+  samples_of <- function(x) data_samples(x, if (isTRUE(id %in% names(x))) id, NULL)
+  tryCatch({
+    earlier <- samples_of(data)
+    if (is.null(earlier$ids)) abort("samples", "Name the column of IDs with {.arg id}.", NULL)
+    target <- if (anyDuplicated(earlier$ids) > 0) {
+      list(samples = join_ids(earlier$families, earlier$ids))
+    } else {
+      list(samples = earlier$ids, families = earlier$families)
+    }
+    data_row_of(samples_of(more), target, "earlier files", NULL)
+  }, genokern_error_samples = function(e) {
+    cli::cli_abort("Cannot join {.file {path}} to the files before it.", parent = e, call = call,
+                   class = c("genokern_error_samples", "genokern_error"))
+  })
 }

@@ -4,14 +4,62 @@
 \alias{read_genotypes}
 \title{Open genotype files}
 \usage{
-read_genotypes(path)
+read_genotypes(
+  path,
+  field = "auto",
+  duplicates = "error",
+  scratch = tempdir(TRUE),
+  threads = NULL
+)
 }
 \arguments{
-\item{path}{A PLINK \code{.bed} file.}
+\item{path}{A PLINK \code{.bed} file (or its name without \code{.bed}), a VCF or a BCF. Several files,
+such as one for each chromosome, must hold the same samples, in any order. For \code{.pgen} and
+\code{.bgen}, the error gives the \code{plink2} command that converts them.}
+
+\item{field}{What to read from a VCF: \code{"GT"} for hard calls, \code{"DS"} for dosages, or \code{"auto"}
+for dosages if the header declares them.}
+
+\item{duplicates}{What an ID in a set stands for if several variants have it: an \code{"error"},
+\code{"all"} of them, or \code{"none"}.}
+
+\item{scratch}{The folder for packed copies. On a cluster, name one that the workers share, or
+each makes its own copy. Copies outside R's temporary folder are yours to delete.}
+
+\item{threads}{The number of threads; see \link{genokern-package}.}
 }
 \value{
-A handle.
+A handle that every analysis takes in place of a matrix; see \code{\link[=variant_table]{variant_table()}} for how
+to look into it. It can be saved or sent to a worker, and gives an error once its files have
+changed.
 }
 \description{
-Open genotype files
+Opens PLINK, VCF or BCF files as one table of samples by variants. The calls stay on disk.
+}
+\section{VCF and BCF}{
+
+The file is read once, into a packed copy in \code{scratch}: a quarter of a byte for each hard call,
+or four bytes for each dosage. It may be plain, gzipped or bgzipped, and needs no index.
+\itemize{
+\item A record gives one variant for each ALT allele, symbolic or not, which counts that allele.
+\item Phase is ignored. A haploid call counts 0 or 2, and its dosage is doubled. A half-missing
+call such as \code{./1} is missing.
+\item Where a dosage is absent, the sample's hard call stands in.
+\item Every record is kept, whatever its FILTER.
+}
+}
+
+\section{IDs}{
+
+A variant without an ID is called \code{chr:pos:ref:alt}. Samples of a fam file go by their own ID,
+or by \code{FID_IID} if IDs repeat across families.
+}
+
+\examples{
+geno <- read_genotypes(genokern_example("example.bed"))
+geno
+geno[1:5, 1:3]
+}
+\seealso{
+\code{\link[=filter_genotypes]{filter_genotypes()}}
 }

@@ -2,16 +2,72 @@
 % Please edit documentation in R/read-phenotypes.R
 \name{read_phenotypes}
 \alias{read_phenotypes}
-\title{Read phenotypes}
+\title{Read phenotypes and covariates}
 \usage{
-read_phenotypes(path)
+read_phenotypes(
+  path,
+  id = NULL,
+  minus_nine = "auto",
+  na = c("NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "."),
+  text = NULL,
+  columns = NULL,
+  header = NULL,
+  dec = NULL,
+  encoding = "UTF-8"
+)
 }
 \arguments{
-\item{path}{A file.}
+\item{path}{One file, or several to join by ID. The join keeps every sample of every file.}
+
+\item{id}{The column of sample IDs, if it is not called \code{IID} or \code{id} in some letter case.}
+
+\item{minus_nine}{Whether -9 is \code{"missing"} or a \code{"value"}, or \code{"auto"} to go by the column.
+Names settle single columns, as in \code{c(change = "value", age = "missing")}.}
+
+\item{na}{The cells that mean a missing value, besides empty ones.}
+
+\item{text}{Columns to keep as text.}
+
+\item{columns}{The columns to read besides the IDs, or \code{NULL} for all.}
+
+\item{header}{Whether the table has a line of names, or \code{NULL} to tell from the file.}
+
+\item{dec}{The decimal mark, \code{"."} or \code{","}, or \code{NULL} to tell from the file.}
+
+\item{encoding}{The file's encoding, such as \code{"latin1"}. A byte-order mark overrides it.}
 }
 \value{
 A data frame.
 }
 \description{
-Read phenotypes
+Reads delimited text, PLINK's phenotype and covariate files, or a \code{.fam} file, plain or gzipped.
+}
+\section{Layout}{
+
+Fields may be separated by tabs, semicolons, commas, bars or spaces, and may be quoted. Title
+lines, comments (\verb{##} or \verb{# }), empty rows and trailing separators are passed over. A row with
+too few or too many fields is an error.
+
+A file without a header is read as PLINK does: \code{FID}, \code{IID}, \code{PHENO1}, \code{PHENO2} and so on. A
+\code{.fam} file gives \code{FID}, \code{IID}, \code{PAT}, \code{MAT}, \code{SEX} and \code{PHENO1}. Its sex 0 is missing, and so
+is a trait of -9, or of 0 where cases are 2 and controls 1.
+}
+
+\section{Numbers and text}{
+
+IDs stay text, so \code{007} is not \code{7}. A column in which half or more of the cells are numbers
+must be all numbers: any other cell is an error, until \code{na} or \code{text} says what it is.
+}
+
+\section{The code -9}{
+
+PLINK writes -9 for a missing value. It is read as missing, with a note, if it stands apart: the
+column has no other negative value, or its next value is more than two standard deviations
+above. Otherwise -9 may be real, and \code{minus_nine} must settle it. A fit refuses a column in
+which -9 stands apart, unless the column is wrapped in \code{\link[=I]{I()}}, as \code{minus_nine = "value"} does.
+}
+
+\examples{
+pheno <- read_phenotypes(genokern_example("example.pheno"))
+head(pheno)
 }

@@ -24,13 +24,13 @@ counts <- read_bed(stem)
 region <- findInterval(read.table(paste0(stem, ".bim"))[[4]], start)
 rare_in <- function(number) counts[, region == number & colMeans(counts) / 2 < 0.02]
 
-set.seed(1)
+set.seed(10)
 n <- nrow(counts)
 age <- round(rnorm(n, 70, 7))
 sex <- rbinom(n, 1, 0.5) + 1
 # Each carrier's effect is their own in region 7, and everyone's is the same in region 21.
-personal <- (rowSums(rare_in(7)) > 0) * sample(c(-1, 1), n, replace = TRUE) * runif(n, 2, 3)
-shared <- 1.5 * sqrt(rowSums(rare_in(21)))
+personal <- sqrt(rowSums(rare_in(7))) * sample(c(-1, 1), n, replace = TRUE) * runif(n, 2, 3)
+shared <- 1.1 * rowSums(rare_in(21))
 y <- round(-0.03 * age + 0.3 * sex + personal + shared + rnorm(n), 3)
 writeLines(c("## Simulated phenotypes: they say nothing about the people with these IDs.",
              "IID\tage\tsex\ty", paste(rownames(counts), age, sex, y, sep = "\t")),

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use extendr_api::prelude::*;
 use genokern_core::Result;
-use genokern_core::geno::bed::Bed;
 use genokern_core::geno::joined::Joined;
 use genokern_core::geno::matrix::{Matrix, Storage};
+use genokern_core::geno::store::{self, Destination};
 use genokern_core::geno::variants::{Contents, Variants};
-use genokern_core::geno::{Source, plink};
+use genokern_core::geno::{Source, plink, vcf};
 use genokern_core::runtime::{Monitor, memory};
 
 use crate::args::Args;
@@ -33,14 +33,8 @@ pub fn open_source(spec: &Args) -> Result<Box<dyn Source>> {
 }
 
 fn open_files(spec: &Args, n_samples: usize) -> Result<Box<dyn Source>> {
-    let open = |file: &Args| -> Result<Box<dyn Source>> {
-        Ok(Box::new(Bed::open(
-            Path::new(&file.text("path")?),
-            n_samples,
-            file.count("n_variants")?,
-        )?))
-    };
-    let mut parts = spec.lists("files")?.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let open = |file| open_file(&file, n_samples);
+    let mut parts = spec.lists("files")?.into_iter().map(open).collect::<Result<Vec<_>>>()?;
     if parts.len() == 1 && !spec.has("columns") {
         return Ok(parts.remove(0));
     }
@@ -49,17 +43,66 @@ fn open_files(spec: &Args, n_samples: usize) -> Result<Box<dyn Source>> {
     Ok(Box::new(Joined::new(parts, columns)))
 }
 
-/// The samples of each of the `files`, and the variants of all.
+fn open_file(file: &Args, n_samples: usize) -> Result<Box<dyn Source>> {
+    store::open(
+        Path::new(&file.text("path")?),
+        file.flag("dosage")?,
+        n_samples,
+        file.count("n_variants")?,
+    )
+}
+
+fn destination(spec: &Args) -> Result<Destination> {
+    Ok(Destination { path: spec.text("path")?.into(), partial: spec.text("partial")?.into() })
+}
+
+enum File {
+    Plink(Vec<PathBuf>),
+    Vcf { path: PathBuf, dosage: Option<bool>, copy: Destination },
+}
+
+impl File {
+    fn new(spec: &Args) -> Result<Self> {
+        let mut paths: Vec<_> = spec.texts("paths")?.into_iter().map(PathBuf::from).collect();
+        if spec.text("format")? == "bed" {
+            return Ok(Self::Plink(paths));
+        }
+        let copy = destination(&spec.list("copy")?)?;
+        Ok(Self::Vcf { path: paths.remove(0), dosage: spec.flag("dosage").ok(), copy })
+    }
+
+    fn read(self, monitor: &Monitor) -> Result<Contents> {
+        match self {
+            Self::Plink(paths) => plink::read(&paths[0], &paths[1], &paths[2], monitor),
+            Self::Vcf { path, dosage, copy } => vcf::convert(&path, dosage, copy, monitor),
+        }
+    }
+}
+
+/// Writes a packed copy of some `rows` of a file.
+#[extendr]
+fn copy_rows(args: List) -> Robj {
+    reply(args, |args| {
+        let (file, copy) = (args.list("file")?, destination(&args.list("copy")?)?);
+        let (source, dosage) = (open_file(&file, args.count("n_samples")?)?, file.flag("dosage")?);
+        let rows = args.offsets("rows", source.n_samples())?;
+        let work =
+            move |monitor: &Monitor| store::copy_rows(&*source, &rows, dosage, copy, monitor);
+        job::spawn(args, work, |()| ())
+    })
+}
+
+/// The samples of each of the `files`, and the variants of all. Each VCF gets its packed copy.
 #[extendr]
 fn read_genotype_files(args: List) -> Robj {
     reply(args, |args| {
-        let paths = |file: &Args| Ok(file.texts("paths")?.into_iter().map(PathBuf::from).collect());
-        let files: Vec<Vec<PathBuf>> =
-            args.lists("files")?.iter().map(paths).collect::<Result<_>>()?;
+        let files = args.lists("files")?.iter().map(File::new).collect::<Result<Vec<_>>>()?;
+        let bytes = args.count("bytes")?;
         let work = move |monitor: &Monitor| {
+            monitor.plan(bytes);
             let (mut all, mut described) = (Variants::default(), Vec::new());
-            for paths in files {
-                let mut contents = plink::read(&paths[0], &paths[1], &paths[2], monitor)?;
+            for file in files {
+                let mut contents = file.read(monitor)?;
                 let n_variants = contents.variants.pos.len();
                 all.append(std::mem::take(&mut contents.variants))?;
                 described.push((contents, n_variants));
@@ -136,5 +179,6 @@ where
 extendr_module! {
     mod geno;
     fn read_genotype_files;
+    fn copy_rows;
     fn genotype_values;
 }

@@ -7,6 +7,7 @@ mod flm;
 mod geno;
 mod job;
 mod knn;
+mod qc;
 mod reply;
 mod sets;
 mod sieve;
@@ -22,6 +23,7 @@ extendr_module! {
     use geno;
     use job;
     use knn;
+    use qc;
     use sets;
     use sieve;
     use text;

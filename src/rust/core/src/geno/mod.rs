@@ -5,7 +5,10 @@ pub mod block;
 pub mod joined;
 pub mod matrix;
 pub mod plink;
+pub mod qc;
 mod source;
+pub mod store;
 pub mod variants;
+pub mod vcf;
 
 pub use source::{Calls, Source};

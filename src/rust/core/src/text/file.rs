@@ -2,20 +2,16 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
-use flate2::bufread::MultiGzDecoder;
 
-use super::{Line, gzip, quoted};
+use super::{Line, Stream, quoted};
 
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 
 const MAX_BYTES: u64 = 4 << 30;
-const CHUNK: u64 = 16 << 20;
 
 pub struct Text {
     path: PathBuf,
@@ -88,36 +84,11 @@ impl Text {
 }
 
 fn read_bytes(path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {
-    let failed = |e| Error::file(path, format!("{e}."));
-    let too_large = || Error::file(path, "it exceeds the limit of 4 GB for a text file.");
-    let file = File::open(path).map_err(failed)?;
-    let size = file.metadata().map_err(failed)?.len();
-    if size > MAX_BYTES {
-        return Err(too_large());
-    }
-    let mut reader = BufReader::new(file);
-    let mut reader: Box<dyn Read> = match gzip::kind(reader.fill_buf().map_err(failed)?) {
-        gzip::Kind::Plain => Box::new(reader),
-        kind => {
-            gzip::check_end(path, kind)?;
-            Box::new(MultiGzDecoder::new(reader))
-        }
-    };
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize + 1).map_err(|_| too_large())?;
-    loop {
-        monitor.check()?;
-        match reader.by_ref().take(CHUNK).read_to_end(&mut bytes) {
-            Ok(0) => return Ok(bytes),
-            Ok(_) if bytes.len() as u64 > MAX_BYTES => return Err(too_large()),
-            Ok(_) => {}
-            Err(e) => {
-                let line = 1 + memchr::memchr_iter(b'\n', &bytes).count();
-                return Err(Error::file(
-                    path,
-                    format!("it is truncated or corrupt at line {line} ({e})."),
-                ));
-            }
+    let (mut stream, mut bytes) = (Stream::open(path)?, Vec::new());
+    while stream.size().max(bytes.len() as u64) <= MAX_BYTES {
+        if !stream.extend(&mut bytes, monitor)? {
+            return Ok(bytes);
         }
     }
+    Err(stream.error("it exceeds the limit of 4 GB for a text file."))
 }

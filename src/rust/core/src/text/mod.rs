@@ -2,11 +2,12 @@
 
 mod fields;
 mod file;
-pub mod gzip;
+mod stream;
 mod strings;
 
 pub use fields::{Line, Separator, whole_number};
 pub use file::Text;
+pub use stream::Stream;
 pub use strings::{Column, Packed, Strings};
 
 /// A user's text in a message: quoted, and shortened if it is long.

@@ -1,0 +1,121 @@
+//! Call rates, allele frequencies and Hardy-Weinberg equilibrium.
+
+use rayon::prelude::*;
+
+use super::{Calls, Source};
+use crate::Result;
+use crate::runtime::Monitor;
+
+/// As in PLINK 2, a dosage this close to a whole number counts as that genotype. The slack is
+/// for the rounding of floats.
+const HARD_CALL: f64 = 0.1 + 1e-6;
+
+pub struct Summary {
+    pub called: usize,
+    /// Copies of the counted allele.
+    pub total: f64,
+    pub hwe_p: f64,
+}
+
+pub fn summarise(source: &dyn Source, monitor: &Monitor) -> Result<Vec<Summary>> {
+    let rows: Vec<u32> = (0..source.n_samples() as u32).collect();
+    monitor.plan(source.n_variants());
+    let summary = |values: &mut Vec<f64>, variant| {
+        let (called, total, genotypes) = match source.calls(variant) {
+            Calls::Packed(bytes) => {
+                let genotypes = count_packed(bytes, rows.len());
+                (genotypes.iter().sum(), (genotypes[1] + 2 * genotypes[2]) as f64, genotypes)
+            }
+            calls => {
+                values.resize(rows.len(), 0.0);
+                calls.gather(&rows, values);
+                count_dosages(values)
+            }
+        };
+        monitor.advance(1)?;
+        Ok(Summary { called, total, hwe_p: hardy_weinberg(genotypes) })
+    };
+    (0..source.n_variants()).into_par_iter().map_init(Vec::new, summary).collect()
+}
+
+/// The samples with 0, 1 and 2 copies.
+fn count_packed(bytes: &[u8], n_samples: usize) -> [usize; 3] {
+    const LOW: u64 = 0x5555_5555_5555_5555;
+    let (words, _) = bytes[..n_samples / 4].as_chunks::<8>();
+    let mut genotypes = [0; 3];
+    for word in words.iter().map(|word| u64::from_le_bytes(*word)) {
+        let (low, high) = (word & LOW, word >> 1 & LOW);
+        for (count, bits) in
+            genotypes.iter_mut().zip([high & low, high & !low, LOW & !(high | low)])
+        {
+            *count += bits.count_ones() as usize;
+        }
+    }
+    let rest = (32 * words.len()..n_samples).map(|sample| super::bed::dosage(bytes, sample));
+    rest.filter(|x| !x.is_nan()).for_each(|x| genotypes[x as usize] += 1);
+    genotypes
+}
+
+fn count_dosages(values: &[f64]) -> (usize, f64, [usize; 3]) {
+    let (mut called, mut total, mut genotypes) = (0, 0.0, [0; 3]);
+    for &x in values.iter().filter(|x| !x.is_nan()) {
+        let nearest = (x + 0.5) as usize;
+        called += 1;
+        total += x;
+        genotypes[nearest] += usize::from((x - nearest as f64).abs() <= HARD_CALL);
+    }
+    (called, total, genotypes)
+}
+
+/// The exact test (Wigginton et al. 2005): the probability, given the allele counts, of a number
+/// of heterozygotes no more likely than the one seen.
+///
+/// Neighbouring probabilities have a simple ratio, so the sum walks both ways from the observed
+/// count until its terms vanish: O(√n) steps under equilibrium.
+pub fn hardy_weinberg(genotypes: [usize; 3]) -> f64 {
+    let (mut as_rare, mut likelier) = (1.0, 0.0);
+    for step in [2.0, -2.0] {
+        let [mut a, mut hets, mut b] = genotypes.map(|count| count as f64);
+        let mut term: f64 = 1.0;
+        while term > 1e-18 && term.is_finite() {
+            term *= if step > 0.0 {
+                4.0 * a * b / ((hets + 1.0) * (hets + 2.0))
+            } else {
+                hets * (hets - 1.0) / (4.0 * (a + 1.0) * (b + 1.0))
+            };
+            (a, hets, b) = (a - step / 2.0, hets + step, b - step / 2.0);
+            *(if term <= 1.0 + 1e-9 { &mut as_rare } else { &mut likelier }) += term;
+        }
+    }
+    as_rare / (as_rare + likelier)
+}
+
+/// Each sample's number of missing calls.
+pub fn missing_by_sample(source: &dyn Source, monitor: &Monitor) -> Result<Vec<i32>> {
+    let n = source.n_samples();
+    let rows: Vec<u32> = (0..n as u32).collect();
+    let (mut missing, mut values) = (vec![0; n.next_multiple_of(4)], vec![0.0; n]);
+    monitor.plan(source.n_variants());
+    for variant in 0..source.n_variants() {
+        match source.calls(variant) {
+            Calls::Packed(bytes) => {
+                let gaps = bytes.iter().map(|byte| byte & !(byte >> 1) & 0x55);
+                for (counts, gaps) in
+                    missing.chunks_exact_mut(4).zip(gaps).filter(|(_, gaps)| *gaps != 0)
+                {
+                    (0..4).for_each(|at| counts[at] += i32::from(gaps >> (2 * at) & 1));
+                }
+            }
+            calls => {
+                calls.gather(&rows, &mut values);
+                missing
+                    .iter_mut()
+                    .zip(&values)
+                    .for_each(|(count, x)| *count += i32::from(x.is_nan()));
+            }
+        }
+        monitor.advance(1)?;
+    }
+    missing.truncate(n);
+    Ok(missing)
+}
