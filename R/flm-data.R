@@ -8,19 +8,23 @@ flm_problem <- function(formula, data, curves, method, smooth, id, control, call
   list(
     y = as.double(model$design$y), x = model$design$x, curves = curves,
     method = check_choice(method, c("pfr", "fpcr"), call = call),
-    basis_size = check_count(control$basis_size, 4, 200, "control$basis_size", call),
+    basis_size = check_count(control$basis_size, 4, min(200, most_effects %/% length(curves)),
+                             "control$basis_size", call),
     components = check_components(control$components, "control$components", call),
-    smooth = if (isTRUE(smooth)) 0 else if (!isFALSE(smooth)) check_components(smooth, "smooth", call),
-    design = model$design, rows = model$rows
+    smooth = smoothing_rule(smooth, call), design = model$design, rows = model$rows
   )
 }
 
 basis_defaults <- list(basis_size = 30, components = 5)
 
+# The binding reads 0 as "above the noise".
+smoothing_rule <- function(smooth, call) {
+  if (isTRUE(smooth)) 0 else if (!isFALSE(smooth)) check_components(smooth, "smooth", call)
+}
+
 check_components <- function(x, arg, call) {
   if (!is_number(x) || x <= 0 || (x > 1 && x != round(x))) {
-    abort("argument", "{.arg {arg}} must be a number of components, or a share of variance below 1.",
-          call)
+    abort("argument", "{.arg {arg}} must be a count of components, or a share of variance.", call)
   }
   as.double(x)
 }
@@ -32,11 +36,11 @@ subject_design <- function(formula, data, matrices, id, call) {
     abort("data", "The trait {.var {names(model$frame)[1]}} must be one numeric column.", call)
   }
   aligned <- align_subjects(data, matrices, id, model$rows, call)
-  frame <- model$frame
-  if (length(aligned$rows) < nrow(frame)) frame <- frame[model$rows %in% aligned$rows, , drop = FALSE]
-  design <- model_design(frame, call)
+  kept <- model$rows %in% aligned$rows
+  design <- model_design(if (all(kept)) model$frame else model$frame[kept, , drop = FALSE], call)
   if (ncol(design$x) > most_effects) {
-    abort("argument", "The formula has {ncol(design$x)} effects; the limit is {most_effects}.", call)
+    abort("argument", "{ncol(design$x)} covariates are too many; the limit is {most_effects}.",
+          call)
   }
   c(list(design = design), aligned)
 }
@@ -52,9 +56,12 @@ align_subjects <- function(data, matrices, id, usable, call) {
     target <- list(samples = rownames(matrices[[name]]), n_samples = nrow(matrices[[name]]))
     matched <- match_samples(samples, target, usable, name, call)
     positions[[name]] <- matched$target_rows[match(seq_len(nrow(data)), matched$data_rows)]
-    usable <- observed_rows(matrices[[name]], positions[[name]], sort(matched$data_rows), name, call)
+    usable <- usable[usable %in% matched$data_rows]
+    usable <- observed_rows(matrices[[name]], positions[[name]], usable, name, call)
   }
-  take <- function(x, at) if (identical(at[usable], seq_len(nrow(x)))) x else x[at[usable], , drop = FALSE]
+  take <- function(x, at) {
+    if (identical(at[usable], seq_len(nrow(x)))) x else x[at[usable], , drop = FALSE]
+  }
   list(rows = usable, matrices = Map(take, matrices, positions))
 }
 
@@ -86,7 +93,7 @@ checked_curves <- function(curve, grid, adjust, adjust_grid, call = caller_env()
   curve <- checked_matrix(curve, "curve", call)
   adjust <- adjust_list(adjust, call)
   grids <- if (is.list(adjust_grid)) adjust_grid else rep(list(adjust_grid), length(adjust))
-  if (length(grids) != length(adjust)) {
+  if (length(grids) != length(adjust) || (length(adjust) == 0 && length(adjust_grid) > 0)) {
     abort("argument", "{.arg adjust_grid} must have a grid for each curve in {.arg adjust}.", call)
   }
   other <- function(values, own, name) {

@@ -32,7 +32,8 @@
 #'   that share of the variance.
 #' @param id The column of `data` that holds the IDs. By default `IID` or `id`, else row names.
 #' @param control A list of numerical settings:
-#'   * `basis_size` (30): the B-splines of `"pfr"`, from 4 to 200.
+#'   * `basis_size` (30): the B-splines of `"pfr"`, from 4 to 200, and at most 1,000 over all
+#'     curves.
 #'   * `components` (5): the components of `"fpcr"`, or their share of the variance if below 1.
 #'   * `draws`, `precision` and `max_draws`, for `flm_lrt()` alone: see [varcomp_lrt()].
 #' @param threads The number of threads. The default is `getOption("genokern.threads")`, or else

@@ -49,12 +49,12 @@ new_curves <- function(fit, curve, adjust, call = caller_env()) {
   wanted <- names(fit$curves)
   given <- in_order_of(c(adjust_list(adjust, call), list(curve = curve)), wanted)
   if (length(given) != length(wanted)) {
-    abort("argument", "{.arg adjust} must hold {length(wanted) - 1} curve{?s}, as in the fit.", call)
+    abort("argument", "The fit needs {length(wanted) - 1} curve{?s} in {.arg adjust}.", call)
   }
   sorted <- function(fitted, values, name) {
     values <- checked_matrix(values, name, call)
     if (ncol(values) != length(fitted$grid)) {
-      abort("argument", "{.arg {name}} must have {length(fitted$grid)} columns, as in the fit.", call)
+      abort("argument", "The fit needs {length(fitted$grid)} columns in {.arg {name}}.", call)
     }
     columns <- stats::setNames(seq_len(ncol(values)), colnames(values))
     values[, in_order_of(columns, fitted$columns)[fitted$order], drop = FALSE]

@@ -62,7 +62,7 @@ varcomp_lrt_draws <- function(x, z, draws = 10000, method = "reml", threads = NU
               draws = check_count(draws, max = 1e8), seed = draw_seed(),
               threads = resolve_threads(threads))
   if (nrow(x) != nrow(z) || ncol(x) > most_effects) {
-    abort("argument", "{.arg x} must have the rows of {.arg z}, and at most {most_effects} columns.")
+    abort("argument", "{.arg x} needs the rows of {.arg z}, and at most {most_effects} columns.")
   }
   run_job(.Call(wrap__component_draws, job), "Drawing")
 }

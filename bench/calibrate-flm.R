@@ -2,7 +2,8 @@
 # The size of the four functional tests at 0.05, the coverage of the bands, and the agreement of
 # simulated p-values with plain draws and with RLRsim.
 source("bench/common.R")
-source("tests/testthat/helper-reference-flm.R")
+reference <- new.env()
+source("tests/testthat/helper-reference-flm.R", reference)
 replicates <- as.integer(c(commandArgs(TRUE), 10000)[1])
 options(genokern.threads = 1)
 set.seed(1)
@@ -69,8 +70,8 @@ report(sprintf("Coverage of 95%% bands, averaged over the grid, %d replicates", 
 dti <- readRDS(data_file("dti.rds"))
 on_tract <- function(tract) {
   ours <- flm_lrt(pasat ~ 1, data.frame(dti["pasat"]), dti[[tract]])
-  cv <- ref_flm_curves(dti[[tract]])
-  plain <- replicate(20, ref_pfr_test(dti$pasat, cv, "inclusion", nsim = 5 * replicates))
+  cv <- reference$ref_flm_curves(dti[[tract]])
+  plain <- replicate(20, reference$ref_pfr_test(dti$pasat, cv, "inclusion", nsim = 5 * replicates))
   data.frame(Tract = tract, ours[c("Statistic", "P.value", "MC.Error")],
              `Reference statistic` = plain["stat", 1], `Reference p` = mean(plain["p", ]),
              `Its error` = sd(plain["p", ]) / sqrt(20), check.names = FALSE)

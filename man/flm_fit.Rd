@@ -42,7 +42,8 @@ that share of the variance.}
 
 \item{control}{A list of numerical settings:
 \itemize{
-\item \code{basis_size} (30): the B-splines of \code{"pfr"}, from 4 to 200.
+\item \code{basis_size} (30): the B-splines of \code{"pfr"}, from 4 to 200, and at most 1,000 over all
+curves.
 \item \code{components} (5): the components of \code{"fpcr"}, or their share of the variance if below 1.
 \item \code{draws}, \code{precision} and \code{max_draws}, for \code{flm_lrt()} alone: see \code{\link[=varcomp_lrt]{varcomp_lrt()}}.
 }}

@@ -11,7 +11,7 @@ example_study <- function(seed, n = 80, effect = 2) {
   grid <- 3 + 10 * seq(0, 1, length.out = 45)^2
   curve <- example_curves(n, grid)
   other <- example_curves(n, grid) + curve / 2
-  gamma <- ref_flm_weights(grid) * cos(grid / 2)
+  gamma <- (c(diff(grid), 0) + c(0, diff(grid))) / 20 * cos(grid / 2)
   data <- data.frame(age = rnorm(n, 70, 8))
   data$y <- data$age / 20 + drop((effect * curve + 6 * other) %*% gamma) + rnorm(n)
   list(data = data, curve = curve, other = other, grid = grid, x = cbind(1, data$age))
@@ -22,14 +22,6 @@ four_tests <- function(...) {
         flm_lrt(..., test = "form", method = "pfr"),
         flm_lrt(..., test = "inclusion", method = "fpcr"),
         flm_lrt(..., test = "form", method = "fpcr"))
-}
-
-ref_four_tests <- function(y, cv, x, other = NULL, nsim = 1) {
-  wider <- if (is.null(other)) x else cbind(x, other$level, ref_flm_scores(other, 5))
-  rbind(ref_pfr_test(y, cv, "inclusion", x, other, nsim = nsim),
-        ref_pfr_test(y, cv, "form", x, other, nsim = nsim),
-        ref_fpcr_test(y, cv, "inclusion", wider)[c("stat", "p")],
-        ref_fpcr_test(y, cv, "form", wider)[c("stat", "p")])
 }
 
 expect_close <- function(actual, expected, within = 1e-6) {

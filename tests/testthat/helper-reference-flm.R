@@ -127,3 +127,11 @@ ref_pfr_test <- function(y, cv, test, x = matrix(1, length(y)), other = NULL, kb
   stat <- fit$stat + if (form) 0 else length(y) * log(sum(qr.resid(q0, y)^2) / fit$rss)
   c(stat = stat, p = (1 + sum(ref_vc_null(sp, sp$qx$rank - q0$rank, nsim) >= stat)) / (1 + nsim))
 }
+
+ref_four_tests <- function(y, cv, x, other = NULL, nsim = 1) {
+  wider <- if (is.null(other)) x else cbind(x, other$level, ref_flm_scores(other, 5))
+  rbind(ref_pfr_test(y, cv, "inclusion", x, other, nsim = nsim),
+        ref_pfr_test(y, cv, "form", x, other, nsim = nsim),
+        ref_fpcr_test(y, cv, "inclusion", wider)[c("stat", "p")],
+        ref_fpcr_test(y, cv, "form", wider)[c("stat", "p")])
+}

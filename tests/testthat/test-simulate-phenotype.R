@@ -85,3 +85,12 @@ test_that("impossible traits are refused", {
   refused("finite", link = function(u) u / 0)
   refused("function", weights = "beta")
 })
+
+test_that("files and sparse matrices give the trait of the same matrix", {
+  skip_if_not_installed("Matrix")
+  genotypes <- function(...) withr::with_seed(5, simulate_genotypes(60, 200, missing = 0.05, ...))
+  trait <- function(g) withr::with_seed(6, simulate_phenotype(g))
+  expected <- trait(genotypes())
+  expect_equal(trait(genotypes(file = file.path(withr::local_tempdir(), "g.bed"))), expected)
+  expect_equal(trait(Matrix::Matrix(genotypes(), sparse = TRUE)), expected)
+})

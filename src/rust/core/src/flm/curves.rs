@@ -108,7 +108,13 @@ impl Frame {
             (0..=last).map(|j| centre(values.col_as_slice_mut(j), root_weights[(j, 0)])).collect();
         let scale = values.norm_l2();
         if !scale.is_normal() {
-            return Err(Error::new(Kind::Argument, "Every subject has the same curve."));
+            let message = match scale {
+                0.0 => "Every subject has the same curve.",
+                _ => {
+                    "The curves or their grid are too large or too small to compute with: rescale them."
+                }
+            };
+            return Err(Error::new(Kind::Argument, message));
         }
         values /= scale;
         let smoother = smooth.map(|rule| rule.of(values.as_ref(), monitor)).transpose()?;
