@@ -47,9 +47,9 @@ as_ids <- function(x, name, call) {
   ids
 }
 
-# NULL for the usual stand-ins for a family ID: one value for all, or the sample's own ID.
+# NULL for the usual stand-ins for a family ID: 0, or the sample's own ID.
 informative_families <- function(families, ids) {
-  if (!identical(families, ids) && !all(families == families[1], na.rm = TRUE)) families
+  if (!identical(families, ids) && !all(families %in% c("0", NA))) families
 }
 
 join_ids <- function(families, ids) {

@@ -154,7 +154,7 @@ fread_cells <- function(file, sep, wanted) {
   threads <- resolve_threads()
   cells <- withCallingHandlers(
     tryCatch(
-      data.table::fread(file = file, sep = sep, header = FALSE, skip = 0, select = wanted,
+      data.table::fread(file = file, sep = sep, header = FALSE, fill = TRUE, select = wanted,
                         colClasses = "character", na.strings = NULL, encoding = "UTF-8",
                         data.table = FALSE, showProgress = FALSE, nThread = threads),
       error = function(e) NULL

@@ -49,7 +49,7 @@ impl Format {
             Self::RefFlat => fields.len() == 11 && strand(3) && number(4) && number(5),
             Self::Bed => fields.len() >= 6 && number(1) && number(2) && strand(5),
             Self::Plink => (4..=5).contains(&fields.len()) && number(1) && number(2),
-            Self::Regenie => fields.len() == 4 && number(2),
+            Self::Regenie => fields.len() == 4 && number(2) && !is_chromosome(fields[0]),
             Self::SetId => fields.len() == 2,
         }
     }
@@ -110,15 +110,10 @@ impl<'a> Layout<'a> {
     /// PLINK ranges (`7 100 200 CFTR`) and regenie's lists (`CFTR 7 100 rs1`) both have numbers
     /// in the middle. In a list, the second column is always a chromosome and the first is not.
     fn is_set_list(&self) -> bool {
-        let is_chromosome = |field: &str| {
-            let name = field.to_uppercase();
-            let name = name.trim_start_matches("CHR");
-            whole_number(name).map_or(["X", "Y", "XY", "M", "MT"].contains(&name), |n| n < 100)
-        };
         let (mut fields, mut named, mut listed) = (Vec::new(), true, false);
         for line in self.text.lines().filter(|line| line.number >= self.first_line).take(100) {
             line.split(self.separator, 4, &mut fields);
-            if let [first, second, _, last] = fields[..] {
+            if let [first, second, _, last, ..] = fields[..] {
                 if !is_chromosome(second) {
                     return false;
                 }
@@ -126,8 +121,14 @@ impl<'a> Layout<'a> {
                 listed |= last.contains(',');
             }
         }
-        fields.len() == 4 && (named || listed)
+        named || listed
     }
+}
+
+fn is_chromosome(field: &str) -> bool {
+    let name = field.to_uppercase();
+    let name = name.trim_start_matches("CHR");
+    whole_number(name).map_or(["X", "Y", "XY", "M", "MT"].contains(&name), |number| number < 100)
 }
 
 fn is_track(line: &Line<'_>) -> bool {

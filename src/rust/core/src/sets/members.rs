@@ -72,7 +72,9 @@ pub fn read(
                 let described = "a regenie set list has 4 (set, chromosome, position, variants)";
                 line.expect(layout.separator, 4..=4, described, &mut fields)?;
                 line.position(fields[2])?;
-                sets.named(fields[0]).ids.extend(fields[3].split(',').filter(|id| !id.is_empty()));
+                sets.named(fields[0])
+                    .ids
+                    .extend(fields[3].split(',').map(str::trim).filter(|id| !id.is_empty()));
             }
             _ => {
                 let described = "a SAIGE group file has a set, var, anno or weight, and values";

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::calls::{Batch, Call, Parsed, WRONG_DOSAGE_COUNT, as_text};
 use super::header::Header;
+use crate::geno::store::{CODES, MISSING_CODE, pack};
 use crate::text::{Column, quoted};
 
 const FLOAT: u8 = 5;
@@ -44,6 +45,12 @@ pub fn parse(record: &[u8], header: &Header, batch: &mut Batch) -> Parsed<()> {
     }
     let [calls, dosages] = found;
     batch.expect_fields(calls.is_some(), dosages.is_some())?;
+    if n_alts == 1
+        && !batch.dosage
+        && calls.is_some_and(|calls| calls.pack_simple(&mut batch.bytes))
+    {
+        return Ok(());
+    }
     let dosages = dosages.filter(|_| batch.dosage && n_alts > 0);
     for sample in 0..batch.calls.len() {
         let call = calls.map_or(Ok(Call::MISSING), |calls| calls.call(sample, n_alts));
@@ -142,6 +149,19 @@ impl Values<'_> {
     fn of(&self, sample: usize) -> impl Iterator<Item = i32> {
         let length = self.count * self.width;
         self.bytes[sample * length..][..length].chunks_exact(self.width).map(integer)
+    }
+
+    /// Packs calls that are all diploid, with alleles 0, 1 or missing. False if some are not.
+    fn pack_simple(&self, out: &mut Vec<u8>) -> bool {
+        let simple = (self.kind, self.count) == (1, 2)
+            && self.bytes.iter().fold(0, |most, &x| x.max(most)) < 6;
+        let code = |&[a, b]: &[u8; 2]| {
+            if a < 2 || b < 2 { MISSING_CODE } else { CODES[usize::from((a >> 2) + (b >> 2))] }
+        };
+        if simple {
+            pack(self.bytes.as_chunks().0, code, out);
+        }
+        simple
     }
 
     /// An allele is stored as `(allele + 1) << 1 | phased`. The type's least value is a missing

@@ -1,0 +1,155 @@
+//! Seeded mutation fuzzing of the parsers: any input gives a sound result or an error, and never
+//! a panic. `GENOKERN_FUZZ_ROUNDS` lengthens the run.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+use genokern_core::geno::store::{self, Destination};
+use genokern_core::geno::{plink, qc, vcf};
+use genokern_core::runtime::{self, Monitor, random};
+use genokern_core::sets::locate::Catalogue;
+use genokern_core::sets::members::{self, Mask};
+use genokern_core::sets::resolve::{self, Duplicates, Listed, Spans};
+use genokern_core::sets::{Layout, ranges};
+use genokern_core::text::{Column, Text};
+use genokern_core::{Kind, Result};
+use rand::RngExt;
+
+const TOKENS: &str = "\t~\n~\r~ ~,~;~:~.~|~/~\"~#~0~1~9~-1~é~\0~1e+05~2147483647~NaN~var~\x7f~\x11";
+
+fn mutate(seed: &[u8], rng: &mut random::Stream) -> Vec<u8> {
+    let tokens: Vec<_> = TOKENS.split('~').collect();
+    let mut bytes = seed.to_vec();
+    for _ in 0..rng.random_range(1..4) {
+        let start = rng.random_range(0..=bytes.len());
+        let end = bytes.len().min(start + rng.random_range(0..12));
+        let next = end.min(start + 1);
+        let token = tokens[rng.random_range(0..tokens.len())].as_bytes().to_vec();
+        let (replaced, new) = match rng.random_range(0..8) {
+            0 => (start..bytes.len(), vec![]),
+            1 => (start..end, vec![]),
+            2 => (start..start, bytes[start..end].to_vec()),
+            3 | 4 => (start..next, vec![rng.random()]),
+            5 => (start..next, token),
+            _ => (start..end, token),
+        };
+        bytes.splice(replaced, new);
+    }
+    bytes
+}
+
+/// Runs `read` on each seed, which it must accept, and on mutations of it.
+fn fuzz(name: &str, seeds: &[&[u8]], read: impl Fn(&Path, &Monitor) -> Result<()> + Sync) {
+    let rounds = env::var("GENOKERN_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
+    let folder = env::temp_dir().join(format!("genokern-fuzz-{}-{name}", process::id()));
+    fs::create_dir_all(&folder).unwrap();
+    let (path, monitor) = (folder.join(name), Monitor::default());
+    let run = || {
+        for (number, seed) in seeds.iter().enumerate() {
+            fs::write(&path, seed).unwrap();
+            read(&path, &monitor)?;
+            for round in 0..rounds {
+                fs::write(&path, mutate(seed, &mut random::stream(number as u64, round))).unwrap();
+                if let Err(error) = read(&path, &monitor) {
+                    let names_file = error.message.contains(folder.to_str().unwrap());
+                    assert!(names_file || error.kind == Kind::Argument, "{error}");
+                }
+            }
+        }
+        Ok(())
+    };
+    runtime::with_threads(1, run).unwrap();
+    fs::remove_dir_all(folder).unwrap();
+}
+
+#[test]
+fn vcf_and_bcf() {
+    let seeds: [&[u8]; 3] = [
+        include_bytes!("seeds/calls.vcf"),
+        include_bytes!("seeds/calls.bcf"),
+        include_bytes!("seeds/calls.vcf.gz"),
+    ];
+    fuzz("calls", &seeds, |path, monitor| {
+        let copy = path.with_extension("packed");
+        let read = |dosage| {
+            let to = Destination { path: copy.clone(), partial: path.with_extension("partial") };
+            let found = vcf::convert(path, dosage, to, monitor)?;
+            let (n, m) = (found.samples.count(), found.variants.pos.len());
+            let source = store::open(&copy, found.dosage, n, m).expect("the copy is whole");
+            assert!(qc::summarise(&*source, monitor)?.iter().all(|variant| variant.hwe_p <= 1.0));
+            Ok(())
+        };
+        read(None).and(read(Some(false)))
+    });
+}
+
+#[test]
+fn bed_bim_and_fam() {
+    let files: [&[u8]; 3] = [
+        b"\x6c\x1b\x01\x0b\x02",
+        b"1\tv1\t0\t10\tA\tG\nX . 0 20 AT A\n",
+        b"f a 0 0 1 -9\ng b 0 0 2 1\n",
+    ];
+    for damaged in 0..files.len() {
+        fuzz("plink", &[files[damaged]], |path, monitor| {
+            let mut paths: [PathBuf; 3] = ["bed", "bim", "fam"].map(|x| path.with_extension(x));
+            for (path, bytes) in paths.iter().zip(files).filter(|(path, _)| !path.exists()) {
+                fs::write(path, bytes).unwrap();
+            }
+            paths[damaged] = path.to_owned();
+            let found = plink::read(&paths[0], &paths[1], &paths[2], monitor)?;
+            assert_eq!(found.variants.id.count(), found.variants.pos.len());
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn sets() {
+    let seeds = [
+        "SetID,SNP\nA,1:10:G:A\n\"B\",v2\nA,chr1_10_G_A\n",
+        "A 1 10 v1,v2\nB X 20 23:20:AT:A\n",
+        "A var v1 v2\nA anno lof x\nA weight 1 0.5\nB var v1\nB anno lof\nB weight 2\n",
+        "1 10 20 A\nchr1 15 30 A\nX 1 2 A\n",
+        "track name=x\nchr1\t0\t20\tA\t0\t+\nchr2\t5\t9\t.\t0\t-\n",
+        "A NM_1 chr1 + 9 50 25 26 1 25, 26,\n",
+        "#!x\n1\ts\tgene\t1\t50\t.\t+\t.\tgene_id \"E\"; gene_name \"A\";\n",
+    ];
+    fuzz("sets", &seeds.map(str::as_bytes), |path, monitor| {
+        let text = Text::read(path, monitor)?;
+        let layout = Layout::of(&text)?;
+        let format = layout.format()?;
+        if format.has_ranges() {
+            let sets = ranges::read(&layout, format, monitor)?;
+            let spans = Spans { chr: &sets.chr, start: &sets.start, end: &sets.end };
+            let found = resolve::by_range(&spans, &sets.chr, &sets.end, monitor)?;
+            assert_eq!(found.size.len(), sets.name.count());
+            return Ok(());
+        }
+        let masks = [Mask { name: "m".into(), labels: vec!["lof".into()] }];
+        let _ = members::read(&layout, format, None, &masks, monitor);
+        let sets = members::read(&layout, format, None, &[], monitor)?;
+        let listed = Listed { size: &sets.size, names: &sets.ids, weights: &sets.weights };
+        let variants = Catalogue { id: &sets.name, loci: None };
+        let found = resolve::by_name(&listed, &variants, Duplicates::All, monitor)?;
+        assert_eq!(found.size.iter().sum::<i32>() as usize, found.columns.len());
+        Ok(())
+    });
+}
+
+#[test]
+fn weights_masks_and_annotations() {
+    fuzz("weights", &[b"v1 0.5\nv2 2\n"], |path, monitor| {
+        let text = Text::read(path, monitor)?;
+        let layout = Layout::of(&text)?;
+        members::read_masks(&layout, monitor).and(members::read_weights(&layout, monitor)).map(drop)
+    });
+    fuzz("annotations", &[b"v1 A lof\nv2 A x\n"], |path, monitor| {
+        let list = path.with_extension("list");
+        fs::write(&list, "A 1 10 v1,v2,v3\n").unwrap();
+        let (list, labels) = (Text::read(&list, monitor)?, Text::read(path, monitor)?);
+        let (list, labels) = (Layout::of(&list)?, Layout::of(&labels)?);
+        let masks = [Mask { name: "m".into(), labels: vec!["lof".into()] }];
+        members::read(&list, list.format()?, Some(&labels), &masks, monitor).map(drop)
+    });
+}
