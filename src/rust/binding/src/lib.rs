@@ -6,6 +6,7 @@ mod assoc;
 mod flm;
 mod geno;
 mod job;
+mod kernel;
 mod knn;
 mod qc;
 mod reply;
@@ -13,6 +14,7 @@ mod sets;
 mod sieve;
 mod simulate;
 mod text;
+mod varcomp;
 
 use extendr_api::prelude::*;
 
@@ -22,8 +24,10 @@ extendr_module! {
     use flm;
     use geno;
     use job;
+    use kernel;
     use knn;
     use qc;
+    use varcomp;
     use sets;
     use sieve;
     use text;

@@ -1,1 +1,22 @@
-//! Genetic kernels.
+//! Genetic kernels. Each is a function of a sum over variants, which [`Pairs`] computes for
+//! any tile of sample pairs:
+//!
+//! | Genotypes | Weights | Method |
+//! |---|---|---|
+//! | calls | equal | `popcount`: bit counts, 64 variants a word |
+//! | calls | unequal | `lookup`: tables of partial sums, four variants an entry |
+//! | dosages | any | `dosage`: floating-point products |
+
+mod dosage;
+mod lookup;
+mod pairs;
+mod planes;
+mod popcount;
+mod recipe;
+mod stored;
+mod view;
+
+pub use pairs::{Pairs, fill};
+pub use recipe::{Form, Recipe};
+pub use stored::{Packed, Stored};
+pub use view::{Coding, Moments, Pick, View};

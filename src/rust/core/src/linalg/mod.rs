@@ -1,7 +1,11 @@
 //! Dense linear algebra on faer.
 
+pub mod band;
+pub mod cholesky;
 mod eigen;
 pub mod lanes;
+pub mod spectrum;
+pub mod tiled;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

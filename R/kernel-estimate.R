@@ -1,0 +1,134 @@
+# Each estimator gives `theta`, with the residual variance last, and the `gram` matrix of the
+# terms. For its standard errors it gives either `vcov`, or the `forms` that quadratic_vcov()
+# takes: each batch's prior, and the weights of its quadratic forms in the estimate.
+
+# Learns the basis, estimates the components, and solves for what prediction needs.
+train_model <- function(model, opened, threads, call = caller_env()) {
+  fit <- learn_basis(model, opened, threads, call)
+  network <- term_network(fit, opened$inputs)
+  ols <- least_squares(model$x, model$y)
+  control <- scaled_control(model, ols)
+  estimate <- if (is.null(control$components)) {
+    runner <- batch_runner(model, network, threads, call)
+    estimate_components(model, runner, control, ols$variance / c(fit$sizes, 1))
+  } else {
+    list(theta = given_components(control$components, length(fit$sizes) + 1, call))
+  }
+  theta <- estimate$theta
+  solution <- estimate$solution %||% network_job(
+    wrap__network_solve, genetic_covariance(network, theta), phi = theta[length(theta)],
+    rank = preconditioner_rank(model), data = ols$data, label = "Solving", threads = threads,
+    call = call
+  )
+  c(fit, estimate[names(estimate) != "solution"], list(
+    floor = control$floor, dual = solution$dual,
+    coefficients = ols$coefficients + drop(ols$unmix %*% solution$coefficients),
+    fixed_vcov = ols$unmix %*% tcrossprod(solution$covariance, ols$unmix)
+  ))
+}
+
+# The settings, with the floor in the units of the trait.
+scaled_control <- function(model, ols) {
+  replace(model$control, "floor", model$control$floor * ols$variance)
+}
+
+given_components <- function(theta, size, call) {
+  if (!is.numeric(theta) || length(theta) != size || !all(is.finite(theta) & theta >= 0) ||
+        theta[size] == 0) {
+    abort("argument", "{.arg control$components} must be {size} variances, ending with a positive
+                       residual variance.", call)
+  }
+  as.double(theta)
+}
+
+# `whole` is the value at which each term alone would explain all the variance.
+estimate_components <- function(model, runner, control, whole) {
+  size <- length(whole)
+  pooled <- model$pool == "equations" && length(runner$rows) > 1
+  if (model$method == "reml") {
+    if (!pooled) return(separate_reml(runner, control, is.null(model$batches)))
+    return(pooled_reml(runner, control, ifelse(is.finite(whole), whole / size, 0)))
+  }
+  prior <- c(rep(as.double(model$method == "minque"), size - 1), 1)
+  equations <- checked_equations(runner$run("equations", prior = list(prior)))
+  gram <- sum_of(equations, "gram")
+  if (pooled) equations <- list(list(s = sum_of(equations, "s"), q = sum_of(equations, "q")))
+  penalty <- diag(c(rep(model$penalty, size - 1), 0))
+  equations <- lapply(equations, function(one) list(s = one$s + penalty, q = one$q))
+  inverses <- lapply(equations, function(one) scaled_inverse(one$s))
+  raw <- Map(function(inverse, one) drop(inverse %*% one$q), inverses, equations)
+  theta <- if (pooled || model$method == "vls") {
+    lapply(equations, solve_bounded, control$floor)
+  } else {
+    published_minque(raw, inverses, prior, runner)
+  }
+  list(theta = mean_of(theta), raw = mean_of(raw), gram = gram, converged = TRUE, steps = 1L,
+       forms = list(priors = list(prior), weights = lapply(inverses, `/`, length(inverses))))
+}
+
+mean_of <- function(values) Reduce(`+`, values) / length(values)
+
+scaled_inverse <- function(s) rust_value(.Call(wrap__scaled_inverse, list(s = s)))
+
+solve_bounded <- function(equations, floor) {
+  rust_value(.Call(wrap__solve_bounded, list(s = equations$s, q = equations$q, floor = floor)))
+}
+
+checked_equations <- function(equations) {
+  if (all(lengths(equations) > 0)) return(equations)
+  abort("numerical", c("The kernels' negative eigenvalues are too large for this method.",
+                       i = "Fit by whole-sample REML, or set those eigenvalues to zero."), NULL)
+}
+
+# Negative components become zero, and a negative residual variance is repaired.
+published_minque <- function(raw, inverses, prior, runner) {
+  last <- length(prior)
+  negative <- vapply(raw, function(theta) theta[last] <= 0, TRUE)
+  theta <- lapply(raw, pmax, 0)
+  if (!any(negative)) return(theta)
+  repaired <- runner$run("repair", prior = list(prior),
+                         weights = lapply(inverses, function(inverse) inverse[, last]))
+  replace(theta, negative, Map(replace, theta[negative], last, repaired[negative]))
+}
+
+# REML on the whole sample, or the mean of each batch's own.
+separate_reml <- function(runner, control, whole_sample) {
+  fits <- runner$run("reml", control = list(control))
+  if (whole_sample) return(c(fits[[1]], list(vcov = 2 * scaled_inverse(fits[[1]]$s))))
+  thetas <- lapply(fits, `[[`, "theta")
+  equations <- checked_equations(runner$run("equations", prior = thetas))
+  weights <- lapply(equations, function(one) scaled_inverse(one$s) / length(fits))
+  list(theta = mean_of(thetas), gram = sum_of(fits, "gram"),
+       converged = all(vapply(fits, `[[`, TRUE, "converged")),
+       steps = max(vapply(fits, `[[`, 0L, "steps")), forms = list(priors = thetas, weights = weights))
+}
+
+# Iterates the pooled equations, which maximises the sum of the batches' restricted likelihoods.
+pooled_reml <- function(runner, control, start) {
+  pool_at <- function(theta) {
+    parts <- runner$run("equations", prior = list(theta))
+    if (any(lengths(parts) == 0)) return(list())
+    c(lapply(rlang::set_names(names(parts[[1]])), sum_of, results = parts), list(theta = theta))
+  }
+  at <- checked_equations(list(pool_at(start)))[[1]]
+  for (step in seq_len(control$max_steps)) {
+    target <- solve_bounded(at, control$floor)
+    move <- target - at$theta
+    converged <- sum(move * (at$q - at$s %*% (at$theta + move / 2))) / 2 < control$tolerance
+    if (converged) break
+    at <- uphill(pool_at, at, move)
+  }
+  list(theta = if (converged) target else at$theta, gram = at$gram, converged = converged,
+       steps = step, forms = list(priors = list(at$theta), weights = list(scaled_inverse(at$s))))
+}
+
+# Halves `move` until the likelihood rises. Scoring can overshoot to a point that is barely
+# higher, and zigzag from there, so the rise must be a fair part of what the slope promises.
+uphill <- function(pool_at, at, move) {
+  slope <- sum(move * (at$q - at$s %*% at$theta)) / 2
+  for (share in 2^-(0:20)) {
+    trial <- pool_at(at$theta + share * move)
+    if (isTRUE(trial$log_likelihood >= at$log_likelihood + share * slope / 10)) return(trial)
+  }
+  at
+}

@@ -1,0 +1,170 @@
+#' Predict a trait for new people
+#'
+#' Scores people from their covariates and genotypes. The fit holds all that this needs, and a
+#' person's prediction does not depend on who else is scored.
+#'
+#' Samples are matched by ID, and variants by ID and alleles. Alleles are compared by letter: a
+#' swapped pair is recounted, and strands are never guessed, so A/T and C/G variants are used like
+#' any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
+#' calls take the training mean, and so do variants that cannot be matched, which a note counts.
+#'
+#' A matrix has no alleles, so it must count the same ones as the training genotypes. Without
+#' variant IDs, it must also have the same columns.
+#'
+#' @param object A fit from [knn_fit()] or [varcomp_fit()].
+#' @param newdata A data frame with the new people's IDs and covariates. If the model has no
+#'   covariates, leave it out to score everyone in `genotypes`. With neither, the result is the
+#'   in-sample fit, which overstates accuracy; see [cross_validate()].
+#' @param genotypes The new people's genotypes: a handle from [read_genotypes()], or a matrix.
+#' @param kernels For a fit on ready kernels, a list of matrices with the new people in rows and the
+#'   training samples in columns. Not needed if the fitted kernels named the new people too.
+#' @param se.fit Whether to give standard errors. They take the variance components as known, and
+#'   need ready kernels to have columns for the new people too. On the iterative route they take
+#'   about as long as the fit for each few hundred people.
+#' @param id The column of `newdata` that holds sample IDs; by default, as in the fit.
+#' @param min_matched The least share of the training variants that must be matched.
+#' @inheritParams genetic_kernel
+#' @param ... Must be empty.
+#' @return A numeric vector in the order of `newdata`, with `NA` for people who lack genotypes or a
+#'   covariate. With `se.fit`, a list of that `fit`, its `se.fit`, and the `residual.scale`; a new
+#'   observation has the variance `se.fit^2 + residual.scale^2`.
+#' @examples
+#' genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)
+#' people <- simulate_phenotype(genotypes, heritability = 0.6)
+#' fit <- knn_fit(y ~ 1, people[1:250, ], genotypes)
+#' predicted <- predict(fit, people[251:300, ], genotypes)
+#' cor(predicted, people$y[251:300])
+#' @export
+predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, kernels = NULL,
+                                     se.fit = FALSE, # nolint: object_name_linter.
+                                     id = NULL, min_matched = 0.8, threads = NULL, ...) {
+  fit <- current_fit(object)
+  if (...length() > 0) abort("argument", "{.fn predict} got an argument that it does not know.")
+  check_flag(se.fit)
+  check_number(min_matched, 0, 1)
+  threads <- resolve_threads(threads)
+  new <- if (is.null(newdata) && is.null(genotypes) && is.null(kernels)) {
+    own_samples(fit$model, order(fit$data_rows))
+  } else {
+    new_samples(fit, newdata, genotypes, kernels, id, min_matched)
+  }
+  predicted <- errors <- rep(NA_real_, new$n)
+  if (length(new$at) > 0) {
+    cross <- cross_network(fit, new, threads)
+    predicted[new$at] <- predict_samples(fit, new, cross, threads)
+    if (!all(is.finite(predicted[new$at]))) {
+      abort("kernel", "The kernels have missing or infinite values for the new samples.")
+    }
+    if (se.fit) errors[new$at] <- sqrt(prediction_variance(fit, new, cross, threads))
+  }
+  if (!se.fit) return(predicted)
+  list(fit = predicted, se.fit = errors, residual.scale = sqrt(fit$theta[length(fit$theta)]))
+}
+
+# Samples to predict are `at` some of `n` positions, with covariates `x`. Their genotypes are `rows`
+# of `source`, read through `picks`. Each of their `kernels` has a `matrix` with their `rows`, the
+# training samples' `columns`, and their `own` columns if it has any.
+
+# Samples of a model, to be predicted from those in `training`.
+own_samples <- function(model, rows, training = seq_along(model$y)) {
+  kernels <- lapply(model$inputs[is_ready(model$inputs)], function(input) {
+    list(matrix = input$matrix, rows = input$rows[rows], own = input$rows[rows],
+         columns = input$rows[training])
+  })
+  list(n = length(rows), at = seq_along(rows), x = model$x[rows, , drop = FALSE],
+       source = model$source, rows = model$rows[rows], kernels = kernels)
+}
+
+new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call = caller_env()) {
+  ready <- is_ready(fit$model$inputs)
+  if (all(ready)) {
+    kernels <- kernels %||% genotypes
+    genotypes <- NULL
+  } else if (is.null(genotypes)) {
+    abort("argument", "Give the new people's {.arg genotypes}.", call)
+  } else {
+    genotypes <- as_genotypes(genotypes, call = call)
+  }
+  kernels <- cross_kernels(fit$model$inputs[ready], kernels, call)
+  targets <- lapply(kernels, function(kernel) kernel_target(kernel$matrix))
+  newdata <- newdata %||% everyone_in(genotypes %||% targets[[1]], fit, call)
+  x <- new_design(fit$design, newdata, call)
+  usable <- which(!is.na(rowSums(x)))
+  new <- list(n = nrow(newdata))
+  if (length(usable) > 0) {
+    samples <- data_samples(newdata, id %||% if (isTRUE(fit$id %in% names(newdata))) fit$id, call)
+    matched <- suppressMessages(match_targets(samples, genotypes, targets, usable, call),
+                                classes = "genokern_message")
+    new <- c(new, list(at = matched$data_rows, x = x[matched$data_rows, , drop = FALSE],
+                       rows = matched$rows, kernels = Map(at_rows, kernels, matched$kernel_rows)))
+  }
+  counts <- c(new$n - length(usable), length(usable) - length(new$at))
+  reasons <- toString(paste(counts, c("with a missing covariate", "not genotyped"))[counts > 0])
+  if (any(counts > 0)) inform("No prediction for {sum(counts)} of {new$n} sample{?s}: {reasons}.")
+  if (is.null(genotypes)) return(new)
+  c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
+              source = genotype_source(genotypes, call)))
+}
+
+everyone_in <- function(target, fit, call) {
+  covariates <- all.vars(fit$design$terms)
+  if (length(covariates) > 0) {
+    abort("argument", "Give {.arg newdata}, with the new people's {.var {covariates}}.", call)
+  }
+  data.frame(row.names = target$samples %||% seq_len(target$n_samples))
+}
+
+at_rows <- function(kernel, rows) {
+  ids <- rownames(kernel$matrix)
+  columns <- colnames(kernel$matrix) %||% if (ncol(kernel$matrix) == length(ids)) ids
+  c(kernel, list(rows = rows, own = if (!is.null(ids)) match(ids[rows], columns)))
+}
+
+# The terms between new samples and the training samples, centred by the latter.
+cross_network <- function(fit, new, threads, call = caller_env()) {
+  inputs <- training_inputs(fit$model, fit$recipes)
+  inputs <- Map(function(input, name) {
+    kernel <- new$kernels[[name]]
+    if (!is.null(kernel)) return(ready_input(kernel$matrix, kernel$rows, kernel$columns))
+    input$sides <- c(list(recipe_side(input$recipe, new$source, new$rows, new$picks)), input$sides)
+    input
+  }, inputs, names(inputs))
+  network <- input_network(inputs)
+  offsets <- network$offsets[[1]]
+  if (!is.null(fit$centres)) {
+    offsets <- centring_offsets(kernel_row_means(network, threads, call), fit$centres)
+  }
+  genetic_covariance(term_network(fit, inputs, list(offsets, fit$offsets)), fit$theta)
+}
+
+predict_samples <- function(fit, new, cross, threads, call = caller_env()) {
+  drop(new$x %*% fit$coefficients + multiply_kernels(cross, fit$dual, threads, call))
+}
+
+# k(new, new) - k'V^-1 k, plus the uncertainty of the fixed effects.
+prediction_variance <- function(fit, new, cross, threads, call = caller_env()) {
+  own <- kernel_diagonals(own_network(cross, new, names(fit$model$inputs), call), threads, call)
+  model <- with_current_budget(fit$model, call)
+  explained <- network_job(
+    wrap__network_explained, genetic_covariance(term_network(fit), fit$theta), cross = cross,
+    phi = fit$theta[length(fit$theta)], rank = preconditioner_rank(model), x = model$x,
+    block = column_block(model, 10, 256), label = "Standard errors", threads = threads, call = call
+  )
+  gap <- new$x - explained[, -ncol(explained), drop = FALSE]
+  pmax(drop(own) - explained[, ncol(explained)] + rowSums(gap %*% fit$fixed_vcov * gap), 0)
+}
+
+# A network whose diagonal pairs each new sample with itself.
+own_network <- function(cross, new, names, call) {
+  cross$offsets <- cross$offsets[c(1, 1)]
+  cross$inputs <- Map(function(input, name) {
+    own <- new$kernels[[name]]$own
+    if (!is.null(input$matrix) && (is.null(own) || anyNA(own))) {
+      abort("kernel", "For standard errors, the kernel {.val {name}} needs a named column for each
+                       new sample too.", call)
+    }
+    input$sides[[2]] <- if (is.null(own)) input$sides[[1]] else list(rows = own)
+    input
+  }, cross$inputs, names)
+  cross
+}

@@ -1,0 +1,49 @@
+#' Test the genetic and the non-linear components
+#'
+#' Score tests of whether the genetic terms together explain any variance, and whether the terms of
+#' degree 2 and above explain any beyond the linear ones.
+#'
+#' Each test adds the sum of its terms, scaled alike, to a null model fitted by REML on the whole
+#' sample, whatever the fit's own method. The kernel's diagonal is projected out, so that skewed
+#' errors do not inflate the test. The kernels must fit in memory: about 72 bytes for each of the
+#' \eqn{n^2} pairs at the defaults.
+#'
+#' @inheritParams cross_validate
+#' @return A data frame with a row for each `Test` (`"genetic"`, and `"nonlinear"` if the fit has
+#'   such terms), giving the score `Statistic`, its `P.value`, and `Log10P`, which is
+#'   \eqn{-\log_{10} p}. The p-value is `NA` if the null model's terms determine the tested ones.
+#' @examples
+#' genotypes <- matrix(rbinom(300 * 12, 2, 0.3), 300)
+#' people <- data.frame(y = (rowSums(genotypes[, 1:6]) - 3.6)^2 / 6 + rnorm(300))
+#' knn_test(knn_fit(y ~ 1, people, genotypes))
+#' @export
+knn_test <- function(fit, threads = NULL) {
+  fit <- current_fit(fit)
+  threads <- resolve_threads(threads)
+  linear <- rowSums(fit$model$powers) == 1
+  null_size <- if (all(linear)) 0 else sum(linear)
+  check_memory(8 * length(fit$dual)^2 * (2 * null_size + 7) + genotype_bytes(fit$model), "This test",
+               "Test a fit of fewer samples, or compare models with `cross_validate()`.")
+  tests <- list(genetic = test_terms(fit, TRUE, FALSE, threads))
+  if (!all(linear)) tests$nonlinear <- test_terms(fit, !linear, linear, threads)
+  ln_p <- vapply(tests, `[[`, 0, "ln_p", USE.NAMES = FALSE)
+  data.frame(Test = names(tests), Statistic = vapply(tests, `[[`, 0, "statistic"),
+             P.value = exp(ln_p), Log10P = -ln_p / log(10), row.names = NULL)
+}
+
+# Tests the sum of the `tested` terms, given the `null` terms; both are logical.
+test_terms <- function(fit, tested, null, threads, call = caller_env()) {
+  network <- term_network(fit)
+  model <- fit$model
+  ols <- least_squares(model$x, model$y)
+  given <- diag(length(fit$sizes))[, null, drop = FALSE]
+  theta <- ols$variance
+  if (any(null)) {
+    model$batches <- NULL
+    runner <- batch_runner(model, mix_kernels(network, given), threads, call)
+    theta <- runner$run("reml", control = list(scaled_control(model, ols)))[[1]]$theta
+  }
+  network <- mix_kernels(network, cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0), given))
+  network_job(wrap__score_test, network, theta = theta, data = ols$data, label = "Testing",
+              threads = threads, call = call)
+}

@@ -1,0 +1,150 @@
+//! Genetic kernels, and the copy of its genotypes that a fit keeps.
+
+use extendr_api::prelude::*;
+use faer::MatMut;
+use genokern_core::geno::Source;
+use genokern_core::kernel::{self, Coding, Form, Packed, Pick, Recipe, Stored, View};
+use genokern_core::runtime::memory;
+use genokern_core::{Error, Kind, Result};
+
+use crate::args::Args;
+use crate::geno::open_source;
+use crate::job;
+use crate::reply::reply;
+
+/// What `genotype_view()` describes.
+pub struct Selection {
+    source: Box<dyn Source>,
+    rows: Vec<u32>,
+    picks: Vec<Option<Pick>>,
+    coding: Coding,
+}
+
+/// Refuses a saved fit whose parts do not belong together, before they are read out of range.
+pub fn require(consistent: bool) -> Result<()> {
+    let damaged = || Error::new(Kind::Argument, "The fit is damaged: its parts differ in size.");
+    consistent.then_some(()).ok_or_else(damaged)
+}
+
+impl Selection {
+    pub fn new(args: &Args) -> Result<Self> {
+        let spec = args.list("source")?;
+        let source: Box<dyn Source> = match spec.text("format")?.as_str() {
+            "stored" => Box::new(Packed {
+                bytes: spec.bytes("bytes")?,
+                n_samples: spec.count("n_samples")?,
+            }),
+            _ => open_source(&spec)?,
+        };
+        let (variants, offsets) = (args.integers("variants")?, args.doubles("offsets")?);
+        require(variants.iter().all(|&variant| i64::from(variant) <= source.n_variants() as i64))?;
+        let pick = |((&variant, &offset), &slope): ((&i32, &f64), &f64)| {
+            (variant > 0).then(|| Pick { variant: variant as usize - 1, offset, slope })
+        };
+        let picks = variants.iter().zip(offsets).zip(args.doubles("slopes")?).map(pick).collect();
+        let coding = match args.text("coding")?.as_str() {
+            "dominant" => Coding::Dominant,
+            "recessive" => Coding::Recessive,
+            _ => Coding::Additive,
+        };
+        Ok(Self { rows: args.offsets("rows", source.n_samples())?, source, picks, coding })
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::new(&*self.source, self.rows.clone(), &self.picks, self.coding)
+    }
+}
+
+/// A kernel's recipe, and the genotypes of its one or two sides.
+pub fn genetic_input(args: &Args) -> Result<(Recipe<'static>, Vec<Selection>)> {
+    let recipe = args.list("recipe")?;
+    let form = match recipe.text("type")?.as_str() {
+        "grm" => Form::Centred,
+        "ibs" => Form::Ibs,
+        "covariance" => Form::Covariance,
+        "polynomial" => Form::Polynomial { power: recipe.number("power")? as i32 },
+        "gaussian" => Form::Gaussian,
+        _ => Form::Product,
+    };
+    let weights = recipe.has("weights").then(|| recipe.doubles("weights")).transpose()?;
+    let (means, divisor) = (recipe.doubles("means")?, recipe.number("divisor")?);
+    let sides = args.lists("sides")?.iter().map(Selection::new).collect::<Result<Vec<_>>>()?;
+    require(sides.iter().all(|side| side.picks.len() == means.len()))?;
+    Ok((Recipe { form, means, weights, divisor }, sides))
+}
+
+#[extendr]
+fn kernel_matrix(args: List) -> Robj {
+    reply(args, |args| {
+        let (recipe, sides) = genetic_input(args)?;
+        let (rows, columns) = (sides[0].rows.len(), sides[sides.len() - 1].rows.len());
+        // A failure in R's allocator would jump over Rust's frames, so try the size first.
+        drop(memory::Dense::zeros(rows, columns)?);
+        let mut result = RMatrix::<f64>::new(rows, columns);
+        if let Some(dimnames) = args.optional("dimnames") {
+            let named = result.set_attrib(dimnames_symbol(), dimnames);
+            named.map_err(|e| Error::new(Kind::Internal, e.to_string()))?;
+        }
+        // SAFETY: only the job's thread uses the values until it has ended, and the job keeps
+        // `result` alive in its last closure. Writing in place saves a copy of the matrix.
+        let values = unsafe {
+            std::slice::from_raw_parts_mut(result.data_mut().as_mut_ptr(), rows * columns)
+        };
+        let work = move |monitor: &_| {
+            let out = MatMut::from_column_major_slice_mut(values, rows, columns);
+            kernel::fill(
+                recipe,
+                &sides.iter().map(Selection::view).collect::<Vec<_>>(),
+                out,
+                monitor,
+            )
+        };
+        job::spawn(args, work, move |()| result)
+    })
+}
+
+#[extendr]
+fn variant_moments(args: List) -> Robj {
+    reply(args, |args| {
+        let selection = Selection::new(args)?;
+        job::spawn(
+            args,
+            move |monitor| selection.view().moments(monitor),
+            |moments| {
+                list!(
+                    means = moments.iter().map(|m| m.mean).collect::<Vec<_>>(),
+                    squares = moments.iter().map(|m| m.squares).collect::<Vec<_>>(),
+                    calls = moments.iter().all(|m| m.calls)
+                )
+            },
+        )
+    })
+}
+
+#[extendr]
+fn store_genotypes(args: List) -> Robj {
+    reply(args, |args| {
+        let (selection, budget) = (Selection::new(args)?, args.number("budget")?);
+        job::spawn(
+            args,
+            move |monitor| Stored::read(&selection.view(), budget, monitor),
+            |stored| match stored {
+                Stored::Packed(bytes) => list!(format = "stored", bytes = Raw::from_bytes(&bytes)),
+                Stored::Dosages(values) => list!(format = "double", values = values),
+            },
+        )
+    })
+}
+
+#[extendr]
+fn memory_limit() -> f64 {
+    memory::limit().map_or(f64::NAN, |bytes| bytes as f64)
+}
+
+extendr_module! {
+    mod kernel;
+    fn kernel_matrix;
+    fn variant_moments;
+    fn store_genotypes;
+    fn memory_limit;
+}

@@ -1,0 +1,51 @@
+//! REML with one kernel. Once the kernel is a band, the likelihood of a ratio `θ / φ` costs
+//! O(n), so the whole range can be searched.
+
+use faer::MatMut;
+use faer::reborrow::ReborrowMut;
+
+use super::{Gls, Problem};
+use crate::Result;
+use crate::linalg::band;
+use crate::optim::minimise;
+
+/// The spacing of the logarithms of the ratios tried first.
+const SPACING: f64 = 1.5;
+
+/// The best `[θ, φ]` with `φ` at least `floor`.
+pub fn maximise(problem: &Problem<'_>, floor: f64, mut work: MatMut<'_, f64>) -> Result<Vec<f64>> {
+    let freedom = problem.degrees_of_freedom();
+    let size = (problem.unweighted.s[(0, 0)] / freedom).sqrt();
+    let without_kernel = vec![0.0, (problem.squares() / freedom).max(floor)];
+    if size == 0.0 {
+        return Ok(without_kernel);
+    }
+    let mut data = problem.data.to_owned();
+    problem.combine(&[size.recip(), 0.0], work.rb_mut())?;
+    let band = band::reduce(work, data.as_mut(), problem.monitor)?;
+
+    let fit = |log_ratio: f64| {
+        problem.monitor.check().ok()?;
+        let (log_determinant, whitened) = band.whiten(log_ratio.exp(), data.as_ref())?;
+        let gls = Gls::new(whitened.as_ref(), whitened.as_ref(), problem.monitor).ok()?;
+        let phi = (gls.squares / freedom).max(floor);
+        Some((log_determinant + gls.log_determinant + freedom * phi.ln() + gls.squares / phi, phi))
+    };
+    let deviance = |log_ratio: f64| fit(log_ratio).map_or(f64::MAX, |(deviance, _)| deviance);
+    let grid = (-7..=8).map(|step| f64::from(step) * SPACING).map(|at| (at, deviance(at)));
+    let (start, _) = grid.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the grid is not empty");
+    let low = if start > -7.0 * SPACING { start - SPACING } else { -25.0 };
+    let (best, least) = minimise(deviance, low, start + SPACING, 1e-4);
+    let best = polish(deviance, best, least);
+    let interior = fit(best).filter(|_| least < deviance(f64::NEG_INFINITY) - 1e-10);
+    problem.monitor.check()?;
+    Ok(interior.map_or(without_kernel, |(_, phi)| vec![best.exp() * phi / size, phi]))
+}
+
+/// One Newton step on differences, which rounding disturbs far less than it does a search.
+fn polish(f: impl Fn(f64) -> f64, x: f64, value: f64) -> f64 {
+    const STEP: f64 = 3e-4;
+    let (below, above) = (f(x - STEP), f(x + STEP));
+    let shift = (below - above) / (2.0 * (below + above - 2.0 * value));
+    if shift.abs() < 1.0 { x + STEP * shift } else { x }
+}
