@@ -33,15 +33,19 @@ check_codes <- function(terms, data, arg, call) {
     x <- .subset2(data, name) %||% get0(name, environment(terms) %||% emptyenv())
     if (!is.atomic(x) || length(x) != nrow(data) || inherits(x, "AsIs")) next
     # A few new rows say too little about what is usual.
-    judged <- arg != "newdata" || length(x) >= 10
-    if (judged && is.numeric(x) && any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
-      abort("data", c(
-        "{.var {name}} is -9 in {sum(x == -9, na.rm = TRUE)} row{?s} of {.arg {arg}}, apart from
-         its other values. That is PLINK's code for a missing value.",
-        i = "Replace it with {.code NA}, or wrap the column in {.fn I} if the value is real."
-      ), call)
-    }
+    if (arg == "newdata" && length(x) < 10) next
+    if (is.numeric(x)) check_no_minus_nine(x, name, arg, call)
     if (is.character(x) && arg != "newdata") check_not_numbers(x, name, arg, call)
+  }
+}
+
+check_no_minus_nine <- function(x, name, arg, call) {
+  if (any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
+    abort("data", c(
+      "{.var {name}} is -9 in {sum(x == -9, na.rm = TRUE)} row{?s} of {.arg {arg}}, apart from its
+       other values. That is PLINK's code for a missing value.",
+      i = "Replace it with {.code NA}, or wrap the column in {.fn I} if the value is real."
+    ), call)
   }
 }
 

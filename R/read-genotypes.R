@@ -38,18 +38,9 @@
 read_genotypes <- function(path, field = "auto", duplicates = "error", scratch = tempdir(TRUE),
                            threads = NULL) {
   call <- rlang::current_env()
-  if (!is.character(path) || length(path) == 0 || anyNA(path)) {
-    abort("argument", "{.arg path} must be file names.")
-  }
   field <- check_choice(field, c("auto", "GT", "DS"))
   duplicates <- check_choice(duplicates, c("error", "all", "none"))
-  if (!rlang::is_string(scratch) || !dir.exists(scratch) || file.access(scratch, 2) != 0) {
-    abort("argument", "{.arg scratch} must be a folder that can be written.")
-  }
-  files <- lapply(path, genotype_file, field, normalizePath(scratch), call)
-  repeated <- anyDuplicated(normalizePath(vapply(files, function(file) file$paths[1], "")))
-  if (repeated > 0) abort("argument", "{.arg path} names {.file {path[repeated]}} twice.")
-
+  files <- genotype_files(path, field, scratch, call)
   read <- read_files(files, resolve_threads(threads), call)
   ids <- Map(file_samples, read$files, files, list(call))
   for (i in seq_along(files)) {
@@ -64,6 +55,17 @@ read_genotypes <- function(path, field = "auto", duplicates = "error", scratch =
                 length(read$variants$pos), ids[[1]]$samples,
                 structure(read$variants, class = "genokern_variants"), ids[[1]]$families,
                 duplicates)
+}
+
+genotype_files <- function(path, field, scratch, call) {
+  if (length(check_text(path, call = call)) == 0) abort("argument", "{.arg path} is empty.", call)
+  if (!rlang::is_string(scratch) || !dir.exists(scratch) || file.access(scratch, 2) != 0) {
+    abort("argument", "{.arg scratch} must be a folder that can be written.", call)
+  }
+  files <- lapply(unname(path), genotype_file, field, normalizePath(scratch), call)
+  repeated <- anyDuplicated(normalizePath(vapply(files, function(file) file$paths[1], "")))
+  if (repeated > 0) abort("argument", "{.arg path} names {.file {path[repeated]}} twice.", call)
+  files
 }
 
 # Samples go by their own ID, or by FID_IID if that alone tells them apart.

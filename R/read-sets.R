@@ -55,10 +55,10 @@ read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, mask
     inform("{.file {path}} has no line break at its end. If it was cut short, so are the sets.")
   }
   if (is.null(sets$start)) {
-    if (flank > 0) abort("argument", "{.arg flank} needs ranges, but {.file {path}} lists variants.")
+    if (flank > 0) abort("argument", "{.arg flank} needs ranges, but {.file {path}} has none.")
     return(new_sets(sets))
   }
-  if (!is.null(masks)) abort("argument", "{.arg masks} need variants, but {.file {path}} has ranges.")
+  if (!is.null(masks)) abort("argument", "Ranges, as in {.file {path}}, take no {.arg masks}.")
   sets$start <- pmax(sets$start - flank, 1L)
   sets$end <- as.integer(pmin(as.double(sets$end) + flank, .Machine$integer.max))
   new_sets(sets)
@@ -70,12 +70,16 @@ as_masks <- function(masks, call = caller_env()) {
     arguments <- list(path = check_files(masks, call = call), threads = 1)
     return(run_job(.Call(wrap__read_masks, arguments), "Reading masks", call))
   }
-  is_labels <- function(x) is.character(x) && length(x) > 0 && !anyNA(x)
-  if (length(masks) == 0 || !rlang::is_dictionaryish(masks) || !all(vapply(masks, is_labels, TRUE))) {
+  if (!is_mask_list(masks)) {
     abort("argument", "{.arg masks} must be a file, or a list of labels with distinct names.", call)
   }
   Map(function(name, labels) list(name = enc2utf8(name), labels = enc2utf8(labels)), names(masks),
       masks)
+}
+
+is_mask_list <- function(masks) {
+  is_labels <- function(x) is.character(x) && length(x) > 0 && !anyNA(x)
+  length(masks) > 0 && rlang::is_dictionaryish(masks) && all(vapply(masks, is_labels, TRUE))
 }
 
 #' Read weights of variants

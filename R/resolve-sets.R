@@ -43,7 +43,8 @@ listed_sets <- function(sets, call) {
   }
   size <- lengths(sets, use.names = FALSE)
   if (all(vapply(sets, is.numeric, TRUE) | size == 0)) {
-    return(list(name = name, size = size, columns = c(integer(), unlist(sets[size > 0], FALSE, FALSE))))
+    columns <- c(integer(), unlist(sets[size > 0], use.names = FALSE))
+    return(list(name = name, size = size, columns = columns))
   }
   is_text <- vapply(sets, function(set) is.character(set) || is.factor(set), TRUE) | size == 0
   if (!all(is_text)) {

@@ -40,7 +40,7 @@ table_lines <- function(path, encoding, call) {
 line_fields <- function(lines, sep) {
   outside_quotes <- paste0("\"[^\"]*\"(*SKIP)(*FAIL)|[", sep, "]", if (sep == " ") "+")
   if (sep == " ") lines <- trimws(lines)
-  fields <- strsplit(gsub(outside_quotes, "\n", paste0(lines, sep), perl = TRUE), "\n", fixed = TRUE)
+  fields <- strsplit(gsub(outside_quotes, "\n", paste0(lines, sep), perl = TRUE), "\n")
   clean <- trim_cells(sub("^\\s*\"(.*)\"\\s*$", "\\1", unlist(fields)))
   unname(split(clean, factor(rep(seq_along(fields), lengths(fields)), seq_along(fields))))
 }
@@ -65,26 +65,26 @@ find_separator <- function(lines) {
 find_header <- function(lines, sep, settings, fam, path, call) {
   fields <- lapply(line_fields(lines$text, sep), function(x) x[seq_len(max(0, which(nzchar(x))))])
   wordy <- vapply(fields, function(x) !any(is_number_text(x) | x %in% settings$na[-1]), TRUE)
-  at <- if (isFALSE(settings$header)) NA else header_row(fields, wordy, settings$id)
-  if (is.na(at) && isTRUE(settings$header)) at <- which.max(lengths(fields))
-  if (is.na(at) || fam && is.null(settings$header) && !"IID" %in% fields[[at]]) {
-    if (is.null(settings$header) && !fam && !sep %in% c(" ", "\t")) {
-      abort("file", c(
-        "Cannot tell whether line {lines$number[1]} of {.file {path}} is a header:
-         {.val {lines$text[1]}}.",
-        i = "Say so with {.arg header}. Without one, the first columns are FID and IID."
-      ), call)
-    }
+  header <- settings$header %||% if (fam) "IID" %in% fields[[1]]
+  at <- if (isFALSE(header)) NA else header_row(fields, wordy, settings$id)
+  if (is.na(at) && isTRUE(header)) at <- which.max(lengths(fields))
+  if (is.na(at)) {
+    if (is.null(header)) check_plink_like(lines, sep, path, call)
     return(list(start = 1, first = fields[[1]]))
   }
   if (at > 1) inform("Passed over {at - 1} line{?s} above the header of {.file {path}}.")
   names <- fields[[at]]
-  # write.table() gives its column of row names no heading.
-  row_names <- vapply(fields[-seq_len(at)], function(x) c(x, "")[1], "")
-  if (all(lengths(fields[-seq_len(at)]) == length(names) + 1) && has_row_names(names, row_names)) {
-    names <- c("", names)
-  }
+  if (has_row_names(names, fields[-seq_len(at)], settings$id)) names <- c("", names)
   list(names = names, start = at + 1)
+}
+
+check_plink_like <- function(lines, sep, path, call) {
+  if (sep %in% c(" ", "\t")) return(invisible())
+  abort("file", c(
+    "Cannot tell whether line {lines$number[1]} of {.file {path}} is a header:
+     {.val {lines$text[1]}}.",
+    i = "Say so with {.arg header}. Without one, the first columns are FID and IID."
+  ), call)
 }
 
 # Above the first line with a number: the last line that names the IDs, or else the widest.
@@ -99,10 +99,14 @@ header_row <- function(fields, wordy, id) {
   if (isTRUE(length(fields[[candidate]]) >= stats::median(lengths(fields)) - 1)) candidate else NA
 }
 
-# With a column of IDs in the header, one more field is as likely a missing name at the end.
-has_row_names <- function(names, first_column) {
-  length(first_column) > 0 && anyDuplicated(first_column) == 0 &&
-    (length(key_columns(names, NULL)) == 0 || all(grepl("^[1-9][0-9]*$", first_column)))
+# write.table() gives its column of row names no heading. But an extra field may also be a decimal
+# comma or a name missing at the end, so where IDs are named, they must be seen to fit.
+has_row_names <- function(names, rows, id) {
+  if (length(rows) == 0 || any(lengths(rows) != length(names) + 1)) return(FALSE)
+  first <- vapply(rows, `[`, "", 1)
+  key <- key_columns(names, id)[1]
+  if (is.na(key)) return(anyDuplicated(first) == 0 && !all(is_number_text(first)))
+  all(grepl("^[1-9][0-9]*$", first)) && !all(is_number_text(vapply(rows, `[`, "", key + 1)))
 }
 
 plink_names <- function(first, earlier, fam, path, call) {
@@ -124,7 +128,8 @@ split_rows <- function(body, sep, width, wanted, path, call) {
   on.exit(unlink(file))
   count <- function() {
     writeLines(body$text, file, useBytes = TRUE)
-    utils::count.fields(file, trimws(sep, whitespace = " "), "\"", comment.char = "")[seq_len(nrow(body))]
+    counts <- utils::count.fields(file, if (sep == " ") "" else sep, "\"", comment.char = "")
+    counts[seq_len(nrow(body))]
   }
   counts <- count()
   if (any(counts > width, na.rm = TRUE)) {
@@ -142,10 +147,14 @@ split_rows <- function(body, sep, width, wanted, path, call) {
   }
   cells <- fread_cells(file, sep, wanted)
   if (is.null(cells) || nrow(cells) != sum(!is.na(counts)) || is.na(counts[length(counts)])) {
-    suspect <- c(which(is.na(counts)), grep("\"", body$text, fixed = TRUE), 1)[1]
-    abort("file", "{.file {path}} has a stray quote, at or after line {body$number[suspect]}.", call)
+    abort("file", "{.file {path}} has a stray quote, from line {suspect_line(body, counts)}.",
+          call)
   }
   list(cells = as.list(cells), line = body$number[!is.na(counts)])
+}
+
+suspect_line <- function(body, counts) {
+  body$number[c(which(is.na(counts)), grep("\"", body$text, fixed = TRUE), 1)[1]]
 }
 
 # NULL if fread() has any complaint. It must run to its end, to leave its own state clean.

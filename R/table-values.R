@@ -12,7 +12,9 @@ typed_table <- function(table, settings, call) {
   cells[values] <- lapply(cells[values], function(x) replace(x, x %in% settings$na, NA))
   typed <- setdiff(names(cells)[values], c(settings$text, "PAT", "MAT"))
   dec <- settings$dec %||% find_decimal_mark(cells[typed], table, call)
-  for (name in typed) cells[[name]] <- typed_column(cells[[name]], name, dec, settings$na, table, call)
+  for (name in typed) {
+    cells[[name]] <- typed_column(cells[[name]], name, dec, settings$na, table, call)
+  }
   data <- list2DF(cells)
   if (table$fam) data <- fam_codes(data, settings$minus_nine, table$path)
   settle_minus_nine(data, settings$minus_nine, table, call)
@@ -35,10 +37,10 @@ find_decimal_mark <- function(cells, table, call) {
   commas <- with_mark(",")
   if (sum(lengths(commas)) == 0 || sum(lengths(with_mark("."))) > sum(lengths(commas))) return(".")
   if (table$sep != ";" && all(grepl("^-?[1-9][0-9]{0,2},[0-9]{3}$", unlist(commas)))) {
-    name <- names(cells)[lengths(commas) > 0][1]
+    commas <- commas[lengths(commas) > 0][1]
     abort("file", c(
-      "Line {table$line[match(commas[[name]][1], cells[[name]])]} of {.file {table$path}} has
-       {.val {commas[[name]][1]}} in {.var {name}}: the comma may mark decimals or thousands.",
+      "Line {table$line[match(commas[[1]][1], cells[[names(commas)]])]} of {.file {table$path}} has
+       {.val {commas[[1]][1]}} in {.var {names(commas)}}: a mark of decimals or thousands?",
       i = "Set {.code dec = \",\"} for decimals, or save the file without marks for thousands."
     ), call)
   }
@@ -65,8 +67,8 @@ typed_column <- function(x, name, dec, na, table, call) {
   }
   if (any(numbers != trunc(numbers), na.rm = TRUE)) return(numbers)
   # Distinct whole numbers that would not survive as numbers are IDs under some other name.
-  fragile <- any(abs(numbers) >= 2^53 & is.finite(numbers)) || any(grepl("^0[0-9]+$", x, perl = TRUE))
-  if (fragile && anyDuplicated(x, incomparables = NA) == 0) return(x)
+  distinct <- anyDuplicated(x, incomparables = NA) == 0
+  if (distinct && any(grepl("^(0[0-9]+|[0-9]{16,})$", x, perl = TRUE))) return(x)
   if (all(abs(numbers) < 2^31, na.rm = TRUE)) as.integer(numbers) else numbers
 }
 
@@ -86,7 +88,7 @@ fam_codes <- function(data, minus_nine, path) {
     codes <- c(if (nine_choice(minus_nine, name) == "auto") -9,
                if (all(x %in% c(-9, 0, 1, 2, NA)) && 2 %in% x) 0)
     if (any(x %in% codes)) {
-      inform("Read {intersect(codes, x)} as missing in {.var {name}} of {.file {path}}, as PLINK does.")
+      inform("Read {intersect(codes, x)} as missing in {.var {name}} of {.file {path}}.")
       data[[name]][x %in% codes] <- NA
     }
   }

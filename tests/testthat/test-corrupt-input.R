@@ -29,7 +29,8 @@ expect_refused <- function(results, name, accept = function(value) FALSE) {
       testthat::expect_true(accept(result$value))
     } else {
       testthat::expect_match(result$error, name, fixed = TRUE)
-      testthat::expect_match(result$error, "([Ll]ine|bytes?|record|sample) \\d|\\d bytes|empty|no var")
+      testthat::expect_match(result$error,
+                             "([Ll]ine|bytes?|record|sample) \\d|\\d bytes|empty|no var")
     }
   }
 }
@@ -53,7 +54,8 @@ test_that("a damaged compressed VCF is refused, or reads the same", {
   for (path in c(blocked, text_file(vcf_of(counts), "calls.vcf.gz"))) {
     read <- function() as.matrix(read_genotypes(path))
     expect_refused(outcomes(path, random_cuts(path), read), "calls.vcf.gz")
-    expect_refused(outcomes(path, random_flips(), read), "calls.vcf.gz", function(x) identical(x, counts))
+    expect_refused(outcomes(path, random_flips(), read), "calls.vcf.gz",
+                   function(x) identical(x, counts))
   }
   block_ends <- grepRaw(as.raw(c(31, 139, 8, 4)), file_bytes(blocked), all = TRUE)[-1] - 1
   results <- outcomes(blocked, cuts_at(block_ends), function() read_genotypes(blocked))

@@ -10,8 +10,9 @@ test_that("a handle indexes like the matrix that was written", {
   expect_identical(geno[c("s2", "s1"), "v7"], counts[c("s2", "s1"), "v7", drop = FALSE])
   expect_identical(geno[, 1:12 > 11, drop = TRUE], counts[, 12])
   expect_identical(dim(geno[0, 0]), c(0L, 0L))
-  expect_identical(variant_table(geno)[2, ], data.frame(id = "v2", chr = "1", pos = 20L,
-                                                        allele1 = "A", allele2 = "G", row.names = 2L))
+  expect_identical(variant_table(geno)[2, ],
+                   data.frame(id = "v2", chr = "1", pos = 20L, allele1 = "A", allele2 = "G",
+                              row.names = 2L))
   expect_output(print(geno), "33 samples by 12 variants")
   expect_cause(geno[, 13], "argument", "variant 13")
   expect_cause(geno["nobody", ], "argument", "nobody")

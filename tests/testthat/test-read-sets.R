@@ -12,6 +12,8 @@ test_that("each format of ranges has its own coordinates", {
     feature <- "chr1\tsource\texon\t%d\t%d\t.\t-\t.\tgene_id \"E1\"; gene_name \"G\";"
     list(
       sets_from(paste(1, start, end, "G")),
+      sets_from(c("Gene,Chr,Start,End", paste("G", 1, start, end, sep = ","))),
+      sets_from(c("chrom chromStart chromEnd name", paste(1, start - 1, end, "G"))),
       sets_from(paste("chr1", start - 1, end, "G", sep = "\t"), "genes.BED"),
       sets_from(c("track name=genes", paste("chr1", start - 1, end, "G"))),
       sets_from(paste("chr1", start - 1, end, "G", 0, "+", sep = "\t")),
@@ -35,7 +37,8 @@ test_that("chr7 is 7, and X is 23 unless the species has both", {
   geno <- twelve_variants(chr = rep(c("7", "23", "chrMT"), each = 4))
   sets <- sets_from(c("chr7 1 999 A", "chrX 1 999 B", "26 1 999 C"))
   expect_identical(set_columns(sets, geno), list(A = 1:4, B = 5:8, C = 9:12))
-  expect_identical(set_columns(list(A = c("chrX:50:G:A", "CHR7_10_G_A")), geno), list(A = c(5L, 1L)))
+  expect_identical(set_columns(list(A = c("chrX:50:G:A", "CHR7_10_G_A")), geno),
+                   list(A = c(5L, 1L)))
   cattle <- twelve_variants(chr = rep(c("23", "X"), each = 6))
   expect_identical(set_columns(sets_from("X 1 999 B"), cattle), list(B = 7:12))
 })
@@ -48,7 +51,8 @@ test_that("ranges and windows agree with a direct search of unsorted variants", 
   for (step in c(1, 7, 20)) {
     windows <- window_sets(geno, width = 20, step = step)
     all <- expand.grid(start = seq(1, 100, step), chr = unique(chr))
-    expected <- Map(function(k, start) which(chr == k & pos >= start & pos < start + 20), all$chr, all$start)
+    expected <- Map(function(k, start) which(chr == k & pos >= start & pos < start + 20), all$chr,
+                    all$start)
     names(expected) <- sprintf("%d:%d-%d", all$chr, all$start, all$start + 19)
     expect_identical(lapply(set_columns(windows, geno), sort), expected[lengths(expected) > 0])
   }
@@ -61,12 +65,14 @@ test_that("a SetID file reads the same however it was saved", {
   lines <- c("A v3", "B v2", "A v1")
   saved <- list(lines, c("\ufeffA v3\r", "\r", "B\tv2\r", " A  v1 \r"), c("SetID SNP", lines),
                 gsub(" ", ",", lines), paste0(gsub(" ", ";", lines), ";"),
-                gsub("(\\w+)", "\"\\1\"", lines), c("# comment", lines))
+                gsub("(\\w+)", "\"\\1\"", lines), c("# comment", lines),
+                c("SNP Gene", "v3 A", "v2 B", "v1 A"))
   for (text in saved) expect_identical(as.list(sets_from(text)), expected)
   sets <- sets_from(lines, "SETS.SETID.GZ")
   expect_identical(as.list(sets[2:1]), expected[2:1])
   expect_identical(sets[["B"]], "v2")
-  expect_identical(as.data.frame(sets), data.frame(name = c("A", "A", "B"), id = c("v3", "v1", "v2")))
+  expect_identical(as.data.frame(sets),
+                   data.frame(name = c("A", "A", "B"), id = c("v3", "v1", "v2")))
   expect_output(print(sets), "Sets: 2")
 })
 
@@ -74,7 +80,8 @@ test_that("absent members are counted, and a set with none keeps its row", {
   geno <- twelve_variants()
   found <- resolve_sets(list(A = c("v2", "x", "v2", "x", "v1"), B = c("x", "y"), C = NULL), geno)
   expect_identical(found, list(name = c("A", "B", "C"), size = c(2L, 0L, 0L), columns = 2:1,
-                               weights = NULL, absent = c(1L, 2L, 0L), absent_ids = c("x", "x", "y")))
+                               weights = NULL, absent = c(1L, 2L, 0L),
+                               absent_ids = c("x", "x", "y")))
   expect_cause(resolve_sets(list(A = "rs1"), geno), "sets", "rs1", "v1")
   expect_identical(match_variants(c("v3", "x", "v3"), geno), c(3L, NA, 3L))
 })
@@ -82,7 +89,9 @@ test_that("absent members are counted, and a set with none keeps its row", {
 test_that("lists of sets are checked", {
   geno <- twelve_variants()
   expect_identical(set_columns(list(A = c(3, 1, 3), B = 3), geno), list(A = c(3L, 1L), B = 3L))
-  for (bad in list(13, 0, 1.5, NA_real_)) expect_cause(set_columns(list(A = 1, B = bad), geno), "sets", "B")
+  for (bad in list(13, 0, 1.5, NA_real_)) {
+    expect_cause(set_columns(list(A = 1, B = bad), geno), "sets", "B")
+  }
   expect_cause(set_columns(list(1, 2), geno), "sets", "named list")
   expect_cause(set_columns(list(A = 1, A = 2), geno), "sets", "two sets")
   expect_cause(set_columns(list(A = 1, B = "v1"), geno), "sets", "all variant IDs")
@@ -92,18 +101,24 @@ test_that("lists of sets are checked", {
 test_that("an ID that occurs twice is never resolved silently", {
   ids <- c("twin", "twin", "a;b", "b", paste0("v", 5:12))
   geno <- twelve_variants(ids = ids)
-  for (id in c("twin", "b")) expect_cause(set_columns(list(A = id), geno), "genotypes", id, "duplicated")
+  for (id in c("twin", "b")) {
+    expect_cause(set_columns(list(A = id), geno), "genotypes", id, "duplicated")
+  }
   expect_cause(geno[, "twin"], "genotypes", "twin")
   expect_cause(set_columns(list(A = "twin"), as.matrix(geno)), "genotypes", "twin")
   expect_identical(set_columns(list(A = c("1:20:G:A", "a")), geno), list(A = 2:3))
   sets <- list(A = c("twin", "v5"))
-  expect_identical(set_columns(sets, twelve_variants(ids = ids, duplicates = "all"))$A, c(1L, 2L, 5L))
-  expect_identical(resolve_sets(sets, twelve_variants(ids = ids, duplicates = "none"))$absent_ids, "twin")
+  expect_identical(set_columns(sets, twelve_variants(ids = ids, duplicates = "all"))$A,
+                   c(1L, 2L, 5L))
+  expect_identical(resolve_sets(sets, twelve_variants(ids = ids, duplicates = "none"))$absent_ids,
+                   "twin")
 })
 
 test_that("a SNP's alleles may be swapped, but an insertion is not a deletion", {
-  geno <- twelve_variants(alleles = c("A\tG", "C\tCT", "C\tCT"), ids = c("a", "b", "1:30:C:CT", 4:12))
-  names <- c("1:10:A:G", "1:10_G/A", "1:10:G:T", "1:20:CT:C", "1:20:C:CT", "chr1:30:C:CT", "1:30:CT:C")
+  geno <- twelve_variants(alleles = c("A\tG", "C\tCT", "C\tCT"),
+                          ids = c("a", "b", "1:30:C:CT", 4:12))
+  names <- c("1:10:A:G", "1:10_G/A", "1:10:G:T", "1:20:CT:C", "1:20:C:CT", "chr1:30:C:CT",
+             "1:30:CT:C")
   expect_identical(match_variants(names, geno), c(1L, 1L, NA, 2L, NA, 3L, NA))
 })
 
@@ -114,8 +129,8 @@ test_that("SAIGE's variants keep their own weights, and masks choose among them"
   expect_identical(found$weights, found$columns / 10)
   masked <- sets_from(lines, masks = list(lof = "lof"))
   found <- resolve_sets(masked[2:1], twelve_variants())
-  expect_identical(found[1:4], list(name = c("B.lof", "A.lof"), size = c(0L, 2L), columns = c(9L, 5L),
-                                    weights = c(0.9, 0.5)))
+  expect_identical(found[1:4], list(name = c("B.lof", "A.lof"), size = c(0L, 2L),
+                                    columns = c(9L, 5L), weights = c(0.9, 0.5)))
   expect_cause(sets_from(lines, masks = list(m = c("lof", "LoF"))), "argument", "'LoF'")
   expect_cause(sets_from(c(lines[1], "A weight 1 2 3 4 5")), "file", "line 2", "5 values")
   expect_cause(sets_from(lines[-6]), "file", "'B' has no weight")
@@ -136,7 +151,8 @@ test_that("regenie's masks take the annotations of their own set", {
 })
 
 test_that("weight files give a named vector", {
-  expect_identical(read_weights(text_file(c("SNP weight", "b 2", "a 0.5", "b 2"))), c(b = 2, a = 0.5))
+  expect_identical(read_weights(text_file(c("SNP weight", "b 2", "a 0.5", "b 2"))),
+                   c(b = 2, a = 0.5))
   expect_cause(read_weights(text_file(c("a 1", "a 2"))), "file", "line 2", "second weight")
   expect_cause(read_weights(text_file(c("a 1", "b -1"))), "file", "line 2", "'-1'")
 })
@@ -173,5 +189,6 @@ test_that("the examples of SKAT, regenie, SAIGE, UCSC and PLINK are read", {
   expect_identical(saige$weight[1:2], c(7.8, 3.9))
 
   cftr <- function(path) as.data.frame(read_sets(path)["CFTR"])
-  expect_identical(cftr(example("refFlat_hg19_excerpt.txt"))$start, cftr(real_data("glist-hg19"))$start + 1L)
+  expect_identical(cftr(example("refFlat_hg19_excerpt.txt"))$start,
+                   cftr(real_data("glist-hg19"))$start + 1L)
 })

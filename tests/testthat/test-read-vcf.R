@@ -39,7 +39,8 @@ test_that("phased, half-missing, haploid, multi-allelic and symbolic calls are c
 })
 
 test_that("dosages are read, with the hard call where there is none", {
-  expected <- cbind(c(0.125, 1, 2), c(1, 2, NA), c(1.5, 0, 0.75), c(0.5, 2, 0.1), c(1.25, 0, 0), 0:2)
+  expected <- cbind(c(0.125, 1, 2), c(1, 2, NA), c(1.5, 0, 0.75), c(0.5, 2, 0.1), c(1.25, 0, 0),
+                    0:2)
   expect_message(geno <- read_genotypes(awkward_dosages()), "dosages", class = "genokern_message")
   expect_equal(unname(as.matrix(geno)), expected, tolerance = 1e-7)
   expect_cause(read_genotypes(awkward_dosages(), field = "GT"), "file", "line 13", "no GT")
@@ -49,7 +50,8 @@ test_that("dosages are read, with the hard call where there is none", {
 
 test_that("dosages match bcftools", {
   set.seed(1)
-  cells <- matrix(sprintf("0/1:%d:%s", rpois(2000, 99), round(runif(2000, 0, 2), sample(0:7, 2000, TRUE))), 50)
+  cells <- matrix(sprintf("0/1:%d:%s", rpois(2000, 99),
+                          round(runif(2000, 0, 2), sample(0:7, 2000, TRUE))), 50)
   records <- paste(1, 1:40, ". G A GT:DP:DS", apply(cells, 2, paste, collapse = " "))
   vcf <- text_file(vcf_lines(records, paste0("s", 1:50), dosages = TRUE), "calls.vcf")
   expected <- matrix(as.double(bcftools("query", "-f", "[%DS\\n]", vcf)), 50)

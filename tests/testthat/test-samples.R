@@ -1,6 +1,10 @@
-target_of <- function(ids, families = NULL) list(samples = ids, n_samples = length(ids), families = families)
+target_of <- function(ids, families = NULL) {
+  list(samples = ids, n_samples = length(ids), families = families)
+}
 
-rows_of <- function(data, target, ...) quietly(match_samples(data_samples(data, ...), target))$data_rows
+rows_of <- function(data, target, ...) {
+  quietly(match_samples(data_samples(data, ...), target))$data_rows
+}
 
 test_that("samples are matched by ID, and those left out are counted", {
   data <- data.frame(Id = c("d", "x", "b", "a", NA))
@@ -24,7 +28,8 @@ test_that("IDs come from `id`, then IID, then id, then real row names", {
 
 test_that("position is used only without IDs, and then the counts must agree", {
   expect_identical(rows_of(data.frame(IID = c("b", "a")), as_genotypes(matrix(0, 2, 1))), 1:2)
-  expect_cause(rows_of(data.frame(y = 1:3), as_genotypes(matrix(0, 2, 1))), "samples", "2 rows", "3")
+  expect_cause(rows_of(data.frame(y = 1:3), as_genotypes(matrix(0, 2, 1))), "samples", "2 rows",
+               "3")
 })
 
 test_that("duplicated and unshared IDs are errors", {
@@ -36,10 +41,12 @@ test_that("duplicated and unshared IDs are errors", {
 test_that("FID_IID matches a family and an ID on either side", {
   data <- data.frame(FID = c("g", "f"), IID = c("b", "a"))
   expect_identical(rows_of(data, target_of(c("f_a", "g_b"))), 2:1)
-  expect_identical(rows_of(data.frame(IID = c("g_b", "f_a")), target_of(c("a", "b"), c("f", "g"))), 2:1)
+  expect_identical(rows_of(data.frame(IID = c("g_b", "f_a")), target_of(c("a", "b"), c("f", "g"))),
+                   2:1)
   expect_identical(rows_of(data["IID"], target_of(c("a_a", "b_b"))), 2:1)
   expect_identical(rows_of(data["IID"], target_of(c("0_a", "0_b"))), 2:1)
-  expect_identical(rows_of(data.frame(FID = "f", IID = c("b", "a")), target_of(c("f_a", "f_b"))), 2:1)
+  expect_identical(rows_of(data.frame(FID = "f", IID = c("b", "a")), target_of(c("f_a", "f_b"))),
+                   2:1)
   expect_cause(rows_of(data["IID"], target_of(c("f_a", "g_b"))), "samples", "FID_IID")
 })
 

@@ -37,6 +37,7 @@ impl<'a> Matrix<'a> {
 }
 
 fn first_invalid(calls: Calls<'_>) -> Option<(usize, f64)> {
+    #[allow(clippy::manual_range_contains, reason = "NaN must pass")]
     let double = |x: f64| ((x < 0.0) | (x > 2.0)) & (x != 9.0);
     match calls {
         Calls::Integers(values) => find(values, |x| (x as u32 > 2) & (x != 9) & (x != i32::MIN)),

@@ -55,11 +55,24 @@ impl Format {
     }
 }
 
+/// What a column's heading says that it holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Set,
+    Variant,
+    Chr,
+    Start,
+    BedStart,
+    End,
+    Weight,
+}
+
 /// A file of records with one separator, after any line of column names.
 pub struct Layout<'a> {
     pub text: &'a Text,
     pub separator: Separator,
     first_line: usize,
+    headings: Vec<Role>,
 }
 
 impl<'a> Layout<'a> {
@@ -69,11 +82,23 @@ impl<'a> Layout<'a> {
         let separator = separator_of(&first);
         let mut fields = Vec::new();
         first.split(separator, 2, &mut fields);
-        if !fields.iter().all(|field| is_column_name(field)) {
-            return Ok(Self { text, separator, first_line: first.number });
-        }
+        let Some(headings) = fields.iter().map(|field| role_of(field)).collect() else {
+            return Ok(Self { text, separator, first_line: first.number, headings: Vec::new() });
+        };
         let second = lines.next().ok_or_else(|| text.error("it has only column names."))?;
-        Ok(Self { text, separator, first_line: second.number })
+        Ok(Self { text, separator, first_line: second.number, headings })
+    }
+
+    /// The columns of `roles`, if the headings name just those.
+    pub fn columns<const N: usize>(&self, roles: [Role; N]) -> Option<[usize; N]> {
+        let found = roles.map(|role| self.headings.iter().position(|&heading| heading == role));
+        (self.headings.len() == N && !found.contains(&None))
+            .then(|| found.map(|at| at.unwrap_or(0)))
+    }
+
+    /// The columns of the chromosome, start, end and name, where headings give their order.
+    pub fn range_columns(&self) -> Option<[usize; 4]> {
+        self.columns([Role::Chr, Role::Start, Role::End, Role::Set])
     }
 
     pub fn records(&self, monitor: &'a Monitor) -> impl Iterator<Item = Result<Line<'a>>> {
@@ -88,6 +113,12 @@ impl<'a> Layout<'a> {
         let name = self.text.path().to_string_lossy().to_lowercase();
         if name.trim_end_matches(".gz").ends_with(".bed") || preamble.any(|line| is_track(&line)) {
             return Ok(Format::Bed);
+        }
+        if self.headings.contains(&Role::BedStart) {
+            return Ok(Format::Bed);
+        }
+        if self.range_columns().is_some() {
+            return Ok(Format::Plink);
         }
         let line = self.text.lines().find(|line| line.number == self.first_line);
         let line = line.expect("the layout has a first line");
@@ -148,10 +179,19 @@ fn separator_of(line: &Line<'_>) -> Separator {
     }
 }
 
-fn is_column_name(field: &str) -> bool {
-    const KNOWN: &str = "set setid setname gene geneid genename group name symbol id snp snpid rsid \
-        variant variantid marker markerid chr chrom chromosome start end stop chromstart chromend \
-        weight weights";
-    let name: String = field.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
-    KNOWN.split(' ').any(|known| known == name)
+fn role_of(heading: &str) -> Option<Role> {
+    let name: String = heading.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+    Some(match name.as_str() {
+        "set" | "setid" | "setname" | "gene" | "geneid" | "genename" | "group" | "name"
+        | "symbol" => Role::Set,
+        "id" | "snp" | "snpid" | "rsid" | "variant" | "variantid" | "marker" | "markerid" => {
+            Role::Variant
+        }
+        "chr" | "chrom" | "chromosome" => Role::Chr,
+        "start" => Role::Start,
+        "chromstart" => Role::BedStart,
+        "end" | "stop" | "chromend" => Role::End,
+        "weight" | "weights" => Role::Weight,
+        _ => return None,
+    })
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Format, Layout};
+use super::{Format, Layout, Role};
 use crate::runtime::Monitor;
 use crate::text::{Line, Strings, quoted};
 use crate::{Error, Kind, Result};
@@ -60,13 +60,14 @@ pub fn read(
     monitor: &Monitor,
 ) -> Result<Members> {
     let (mut sets, mut fields) = (Sets::default(), Vec::new());
+    let [set, variant] = layout.columns([Role::Set, Role::Variant]).unwrap_or([0, 1]);
     for line in layout.records(monitor) {
         let line = line?;
         match format {
             Format::SetId => {
                 let described = "a SetID file has 2 (set and variant)";
                 line.expect(layout.separator, 2..=2, described, &mut fields)?;
-                sets.named(fields[0]).ids.push(fields[1]);
+                sets.named(fields[set]).ids.push(fields[variant]);
             }
             Format::Regenie => {
                 let described = "a regenie set list has 4 (set, chromosome, position, variants)";

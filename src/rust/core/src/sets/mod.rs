@@ -7,4 +7,4 @@ pub mod members;
 pub mod ranges;
 pub mod resolve;
 
-pub use format::{Format, Layout};
+pub use format::{Format, Layout, Role};

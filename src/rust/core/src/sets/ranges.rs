@@ -30,15 +30,15 @@ impl Ranges {
 pub fn read(layout: &Layout<'_>, format: Format, monitor: &Monitor) -> Result<Ranges> {
     let (mut ranges, mut fields) = (Ranges::default(), Vec::new());
     let mut genes = Genes::default();
-    let (count, described, [chr, start, end]) = match format {
-        Format::Plink => (4..=5, "PLINK ranges have 4 (chromosome, start, end, name)", [0, 1, 2]),
-        Format::Bed => (3..=usize::MAX, "BED has 3 or more, the same on every line", [0, 1, 2]),
-        Format::RefFlat => (11..=11, "refFlat has 11", [2, 4, 5]),
-        _ => (9..=9, "GTF has 9, separated by tabs", [0, 3, 4]),
+    let in_order = layout.range_columns().unwrap_or([0, 1, 2, 3]);
+    let (mut count, described, [chr, start, end, name]) = match format {
+        Format::Plink => (4..=5, "PLINK ranges have 4 (chromosome, start, end, name)", in_order),
+        Format::Bed => (3..=usize::MAX, "BED has 3 or more, the same on every line", [0, 1, 2, 3]),
+        Format::RefFlat => (11..=11, "refFlat has 11", [2, 4, 5, 0]),
+        _ => (9..=9, "GTF has 9, separated by tabs", [0, 3, 4, 8]),
     };
     let separator = if format == Format::Gtf { Separator::Byte(b'\t') } else { layout.separator };
     let from_zero = matches!(format, Format::Bed | Format::RefFlat);
-    let mut count = count;
     for line in layout.records(monitor) {
         let line = line?;
         line.expect(separator, count.clone(), described, &mut fields)?;
@@ -51,7 +51,7 @@ pub fn read(layout: &Layout<'_>, format: Format, monitor: &Monitor) -> Result<Ra
             return Err(line.error(format!("has the impossible range from {start} to {end}.")));
         }
         let start = start.saturating_add(from_zero.into());
-        match (format, fields.get(if format == Format::RefFlat { 0 } else { 3 })) {
+        match (format, fields.get(name)) {
             (Format::Gtf, _) => genes.extend(&line, &fields, start, end, &mut ranges)?,
             (_, None | Some(&("." | ""))) => {
                 ranges.push(
