@@ -29,13 +29,13 @@ checked_frame <- function(formula, data, arg, xlev = NULL, call = caller_env()) 
 # Refuses the -9 and the stray words that read_phenotypes() would have caught. It looks at the
 # variables before any transformation, which could hide them.
 check_codes <- function(terms, data, arg, call) {
+  # A few new rows say too little about what is usual.
+  if (arg == "newdata" && nrow(data) < 10) return(invisible())
   for (name in bare_variables(attr(terms, "variables"))) {
     x <- .subset2(data, name) %||% get0(name, environment(terms) %||% emptyenv())
-    if (!is.atomic(x) || length(x) != nrow(data) || inherits(x, "AsIs")) next
-    # A few new rows say too little about what is usual.
-    if (arg == "newdata" && length(x) < 10) next
+    if (length(x) != nrow(data) || inherits(x, "AsIs")) next
     if (is.numeric(x)) check_no_minus_nine(x, name, arg, call)
-    if (is.character(x) && arg != "newdata") check_not_numbers(x, name, arg, call)
+    if (is.character(x)) check_not_numbers(x, name, arg, call)
   }
 }
 
@@ -52,9 +52,10 @@ check_no_minus_nine <- function(x, name, arg, call) {
 # A few codes such as "1", "2" and "other" are categories; many distinct numbers are not.
 check_not_numbers <- function(x, name, arg, call) {
   levels <- unique(x)
+  if (length(levels) <= 25) return(invisible())
   numbers <- as_numbers(levels, ".")
   stray <- levels[as.integer(stray_cell(levels, numbers))]
-  if (length(levels) > 25 && !is.na(stray)) {
+  if (!is.na(stray)) {
     abort("data", c(
       "{.var {name}} is text, because row {match(stray, x)} of {.arg {arg}} has {.val {stray}}
        among numbers.",
