@@ -6,6 +6,7 @@ mod eigen;
 pub mod lanes;
 pub mod spectrum;
 pub mod tiled;
+pub mod thin;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

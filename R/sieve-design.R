@@ -1,0 +1,55 @@
+# The rows that a network is fitted to:
+#   y, x, trait, recipe  as from model_design(), without the intercept's column
+#   rows, n_data         the rows of `data` that are complete, and how many it had
+#   sources              for each column of `x`, the names that select it as an input
+#   variables            the inputs before any transformation, for plots and `h0`
+sieve_design <- function(formula, data, call = caller_env()) {
+  model <- model_rows(formula, data, call)
+  frame <- model$frame
+  if (!(is.numeric(frame[[1]]) || is.logical(frame[[1]])) || NCOL(frame[[1]]) != 1) {
+    abort("data", "The response {.var {names(frame)[1]}} must be one numeric column.", call)
+  }
+  attr(attr(frame, "terms"), "intercept") <- 1L
+  design <- model_design(frame, call)
+  check_sieve_size(design$x, call)
+  design$y <- as.double(design$y)
+  design$x <- design$x[, -1, drop = FALSE]
+  design$recipe$kept <- design$recipe$kept[-1]
+  if (length(model$rows) < nrow(data)) {
+    inform("Left out {nrow(data) - length(model$rows)} row{?s} with missing values.")
+  }
+  variables <- raw_variables(design$recipe$terms, data, environment(formula))
+  c(design, list(
+    rows = model$rows, n_data = nrow(data), sources = column_sources(design, frame),
+    variables = variables[model$rows, , drop = FALSE]
+  ))
+}
+
+check_sieve_size <- function(x, call) {
+  if (nrow(x) < max(ncol(x) + 2, 4)) {
+    abort("data", c(
+      "{.arg data} has too few complete rows ({nrow(x)}).",
+      i = "A network needs at least three more rows than input columns."
+    ), call)
+  }
+  if (ncol(x) == 1) abort("data", "{.arg formula} has no input that varies.", call)
+}
+
+# A column answers to its own name, its term, and the variables in that term.
+column_sources <- function(design, frame) {
+  recipe <- design$recipe
+  row <- frame[1, , drop = FALSE]
+  row[names(recipe$xlevels)] <- Map(factor, row[names(recipe$xlevels)], recipe$xlevels)
+  term <- attr(covariate_matrix(attr(frame, "terms"), row), "assign")[recipe$kept]
+  labels <- attr(recipe$terms, "term.labels")[term]
+  sources <- function(column, label) unique(c(column, label, all.vars(str2lang(label))))
+  Map(sources, colnames(design$x), labels)
+}
+
+raw_variables <- function(terms, data, envir) {
+  names <- all.vars(terms)
+  values <- lapply(names, function(name) data[[name]] %||% get0(name, envir %||% baseenv()))
+  per_row <- vapply(values, function(x) is.atomic(x) && NROW(x) == nrow(data), TRUE)
+  structure(values[per_row], names = names[per_row], class = "data.frame",
+            row.names = c(NA, -nrow(data)))
+}
