@@ -60,7 +60,7 @@ check_unique <- function(ids, where, call) {
   second <- anyDuplicated(ids, incomparables = NA)
   if (second == 0) return(invisible())
   abort("samples", c(
-    "Sample IDs are duplicated in {where}: {.val {ids[second]}} is in rows
+    "Sample IDs are duplicated in {where}: {.val {ids[second]}} is at positions
      {match(ids[second], ids)} and {second}.",
     i = "Keep one row for each sample. IDs that repeat across families need a column {.var FID}."
   ), call)

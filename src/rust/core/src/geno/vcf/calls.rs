@@ -2,7 +2,6 @@
 
 use crate::geno::store::{CODES, MISSING_CODE, pack};
 use crate::geno::variants::Variants;
-use crate::text::quoted;
 
 /// A fault in a record, worded to follow "line 7".
 pub type Parsed<T> = Result<T, String>;
@@ -142,5 +141,5 @@ pub const WRONG_DOSAGE_COUNT: &str = "a DS without one value for each ALT allele
 
 pub fn as_text(bytes: &[u8]) -> Parsed<&str> {
     let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| format!("is not UTF-8 text: {}.", quoted(bytes)))
+    text.ok_or_else(|| "is not UTF-8 text. The file is corrupt, or is no VCF or BCF.".into())
 }

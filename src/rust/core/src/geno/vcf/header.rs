@@ -29,6 +29,9 @@ impl Header {
     /// Leaves in `buffer` whatever it has read past the header.
     pub fn read(stream: &mut Stream, buffer: &mut Vec<u8>, monitor: &Monitor) -> Result<Self> {
         while buffer.len() < BCF_PREAMBLE && stream.extend(buffer, monitor)? {}
+        if buffer.starts_with(b"\x1f\x8b") {
+            return Err(stream.error("it is compressed twice. Unpack it once with gunzip."));
+        }
         let binary = buffer.starts_with(BCF_MAGIC) && buffer.len() >= BCF_PREAMBLE;
         let mut header = Self { binary, keys: [("PASS".into(), 0)].into(), ..Self::default() };
         let (mut start, mut searched) = (if binary { BCF_PREAMBLE } else { 0 }, 0);
