@@ -5,20 +5,49 @@ plan_workers <- function() {
 }
 
 # lapply(items, fun, ..., threads = ) under the user's future::plan(). `fun` must be a function
-# of this package, so that a worker receives only its item and `...`. `done(value, i)` runs here
-# as each item finishes, and its value is kept.
-plan_lapply <- function(items, fun, ..., threads = NULL, done = function(value, i) value) {
+# of this package, so that a worker receives only `prepare(item)` and `...`. `done(value, i)`
+# runs here as each item finishes, and its value is kept.
+plan_lapply <- function(items, fun, ..., threads = NULL, prepare = identity,
+                        done = function(value, i) value) {
   if (plan_workers() == 0) {
     threads <- resolve_threads(threads)
-    return(lapply(seq_along(items), function(i) done(fun(items[[i]], ..., threads = threads), i)))
+    run <- function(i) done(fun(prepare(items[[i]]), ..., threads = threads), i)
+    return(lapply(seq_along(items), run))
   }
-  values <- vector("list", length(items))
-  running <- list()
-  for (i in seq_along(items)) {
-    job <- list(fun = fun, arguments = list(items[[i]], ..., threads = threads %||% 1L))
-    running[[i]] <- future::future(do.call(job$fun, job$arguments), globals = list(job = job),
-                                   seed = NULL)
+  launch <- function(i) {
+    arguments <- list(prepare(items[[i]]), ..., threads = threads %||% 1L)
+    task <- list(fun = fun, arguments = arguments)
+    future::future(do.call(task$fun, task$arguments, quote = TRUE), globals = list(task = task),
+                   seed = NULL)
   }
-  for (i in seq_along(items)) values[[i]] <- done(future::value(running[[i]]), i)
+  gather_futures(length(items), launch, done)
+}
+
+# After a failure nothing more is launched, but what is running is still waited for and kept.
+gather_futures <- function(count, launch, done) {
+  values <- futures <- vector("list", count)
+  failure <- NULL
+  attempt <- function(code) {
+    tryCatch(code, error = function(e) {
+      failure <<- failure %||% e
+      NULL
+    })
+  }
+  launched <- 0
+  running <- integer()
+  while (length(running) > 0 || (launched < count && is.null(failure))) {
+    if (launched < count && is.null(failure) && length(running) < plan_workers()) {
+      launched <- launched + 1
+      futures[launched] <- list(attempt(launch(launched)))
+      running <- c(running, launched[!is.null(futures[[launched]])])
+      next
+    }
+    ended <- Filter(function(i) attempt(future::resolved(futures[[i]])) %||% TRUE, running)
+    for (i in ended) values[i] <- list(attempt(done(future::value(futures[[i]]), i)))
+    futures[ended] <- list(NULL)
+    running <- setdiff(running, ended)
+    if (length(ended) == 0) Sys.sleep(0.02)
+  }
+  if (!is.null(failure)) stop(failure)
   values
 }

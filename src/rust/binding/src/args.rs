@@ -5,6 +5,7 @@ use extendr_api::prelude::*;
 use faer::MatRef;
 use genokern_core::{Error, Kind, Result};
 
+#[expect(improper_ctypes, reason = "SEXP is an opaque pointer")]
 unsafe extern "C" {
     // Unlike extendr's accessors, these never copy a vector that R shares.
     fn REAL_RO(x: SEXP) -> *const f64;

@@ -10,6 +10,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Kind {
     Argument,
     Cancelled,
+    Data,
     File,
     Genotypes,
     Internal,

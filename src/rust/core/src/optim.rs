@@ -1,4 +1,6 @@
-//! Searches in one dimension.
+//! Searches and integrals in one dimension.
+
+use crate::Result;
 
 /// The point in `[low, high]` where a unimodal `f` is least, to within `tolerance`, and
 /// its value there. Golden sections, with parabolic steps where they help (Brent 1973).
@@ -77,6 +79,32 @@ pub fn increasing_root(
     x
 }
 
+/// The integral of a smooth `f` to an absolute `tolerance`, by adaptive Simpson's rule.
+pub fn integrate(
+    f: impl Fn(f64) -> Result<f64>,
+    low: f64,
+    high: f64,
+    tolerance: f64,
+) -> Result<f64> {
+    let simpson =
+        |width: f64, [left, middle, right]: [f64; 3]| width * (left + 4.0 * middle + right) / 6.0;
+    let mut pieces = vec![(low, high - low, [f(low)?, f(low.midpoint(high))?, f(high)?], 0)];
+    let mut total = 0.0;
+    while let Some((start, width, values, depth)) = pieces.pop() {
+        let left = [values[0], f(start + width / 4.0)?, values[1]];
+        let right = [values[1], f(start + 3.0 * width / 4.0)?, values[2]];
+        let halves = simpson(width / 2.0, left) + simpson(width / 2.0, right);
+        let change = halves - simpson(width, values);
+        if depth < 12 && (depth == 0 || change.abs() > tolerance) {
+            pieces.push((start, width / 2.0, left, depth + 1));
+            pieces.push((start + width / 2.0, width / 2.0, right, depth + 1));
+        } else {
+            total += halves + change / 15.0;
+        }
+    }
+    Ok(total)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,6 +119,12 @@ mod tests {
         let (x, _) = minimise(counted, -5.0, 5.0, 1e-7);
         assert!((x - 2.0_f64.ln()).abs() < 1e-6);
         assert!(calls < 25, "{calls} calls");
+    }
+
+    #[test]
+    fn integrates_a_peak_at_one_end() {
+        let integral = integrate(|x| Ok((-x * x / 2.0).exp()), 0.0, 30.0, 1e-8).unwrap();
+        assert!((integral - std::f64::consts::FRAC_PI_2.sqrt()).abs() < 1e-7);
     }
 
     #[test]

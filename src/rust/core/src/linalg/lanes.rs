@@ -36,6 +36,11 @@ impl Value for f64 {
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
+// SAFETY: eight doubles fill the 64 bytes without padding, and any bits make a double.
+unsafe impl bytemuck::Zeroable for Lanes {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Lanes {}
+
 impl Lanes {
     #[inline(always)]
     pub fn splat(value: f64) -> Self {
@@ -49,6 +54,12 @@ impl Lanes {
             lanes.0[index] = lane(index);
         }
         lanes
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        let [a, b, c, d, e, f, g, h] = self.0;
+        ((a + e) + (c + g)) + ((b + f) + (d + h))
     }
 }
 

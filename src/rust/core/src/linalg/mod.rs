@@ -3,10 +3,13 @@
 pub mod band;
 pub mod cholesky;
 mod eigen;
+pub mod krylov;
 pub mod lanes;
 pub mod spectrum;
 pub mod tiled;
 pub mod thin;
+pub mod operator;
+pub mod tridiagonal;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

@@ -29,7 +29,7 @@ pub struct Saddle {
     /// The scale on which the integrand decays.
     width: f64,
     /// About the logarithm of the smaller tail.
-    pub ln_height: f64,
+    ln_height: f64,
 }
 
 /// The integrand's logarithm and its slope at one real point; infinite past the form's pole.
@@ -40,9 +40,9 @@ struct Probe {
     slope: f64,
 }
 
-pub fn upper_tail(form: &impl Form, x: f64) -> Result<Tail> {
+pub fn upper_tail(form: &impl Form, x: f64, accuracy: f64) -> Result<Tail> {
     match Saddle::find(form, x)? {
-        Some(saddle) => saddle.integrate(form, x, 1e-10),
+        Some(saddle) => saddle.integrate(form, x, accuracy),
         None => Ok(outside_support(form, x)),
     }
 }
@@ -55,6 +55,14 @@ pub fn outside_support(form: &impl Form, x: f64) -> Tail {
 impl Saddle {
     pub fn s(&self) -> f64 {
         self.side * self.distance
+    }
+
+    /// How much more relative error the smaller tail can bear: deep tails are read by their
+    /// logarithm, and a small lower tail hardly moves the upper.
+    pub fn leniency(&self) -> f64 {
+        let depth = -self.ln_height;
+        let factor = if self.side > 0.0 { depth / 35.0 } else { depth.exp().min(10.0) };
+        factor.max(1.0)
     }
 
     /// Brackets the saddle to within a width, eight points at a time. `None` if `x` lies

@@ -2,10 +2,13 @@
 //!
 //! Every form gives its cumulant generating function to the one routine in `inversion`.
 
+mod implicit;
 mod inversion;
 mod log_product;
+mod low_rank;
 mod spectrum;
 
+pub use implicit::Implicit;
 pub use spectrum::Spectrum;
 
 use statrs::function::erf::{erfc, erfc_inv};

@@ -28,7 +28,12 @@ impl Spectrum {
     }
 
     pub fn upper_tail(&self, x: f64) -> Result<Tail> {
-        inversion::upper_tail(self, x)
+        inversion::upper_tail(self, x, 1e-10)
+    }
+
+    /// To four digits, in a third of the time.
+    pub fn rough_upper_tail(&self, x: f64) -> Result<Tail> {
+        inversion::upper_tail(self, x, 1e-4)
     }
 
     pub fn scaled(&self, factor: f64) -> Self {

@@ -1,0 +1,125 @@
+//! SKAT-O (Lee, Wu and Lin 2012): the smallest p-value over blends of SKAT and the burden.
+//!
+//! Each `Q_ρ` is `(1 - ρ) κ + τ_ρ η`, where `η` is the burden's chi-square and `κ` is nearly
+//! independent of it, so the chance that any is extreme is one integral over `η`.
+
+use statrs::function::gamma::{gamma_ur, ln_gamma};
+
+use super::skat::Skat;
+use super::{Finding, Outcome, Untested};
+use crate::Result;
+use crate::optim::{increasing_root, integrate};
+use crate::quadform::{Spectrum, Tail};
+
+const RHO: [f64; 7] = [0.0, 0.01, 0.04, 0.09, 0.25, 0.5, 1.0];
+/// The integral divides by `1 - ρ`.
+const LARGEST_RHO: f64 = 0.999;
+
+pub fn test(skat: &Skat, burden: impl Fn() -> Outcome) -> Outcome {
+    let burden = match burden() {
+        Err(Untested::Explained) => return Ok(Finding { rho: 0.0, ..skat.test()? }),
+        burden => burden?.tail,
+    };
+    let mut candidates = vec![(0.0, skat.tail(0.0)?)];
+    for rho in blends_to_try(skat)? {
+        candidates.push((rho, skat.tail(rho)?));
+    }
+    candidates.push((1.0, burden));
+    // Where the blends agree up to rounding, as for one variant, the first is reported.
+    let better = |a: (f64, Tail), b: (f64, Tail)| {
+        if b.1.ln_p < a.1.ln_p - 1e-9 { b } else { (a.0, a.1.min(b.1)) }
+    };
+    let (rho, least) = candidates.into_iter().reduce(better).expect("there are candidates");
+    let cost = search_cost(skat, least.p())?.clamp(1.0, RHO.len() as f64);
+    Ok(Finding { rho, ..Finding::new(skat.statistic(rho) / 2.0, least.times(cost)) })
+}
+
+/// The blends between SKAT and the burden; where tails are simulated, only the most promising.
+fn blends_to_try(skat: &Skat) -> Result<Vec<f64>> {
+    let between = &RHO[1..RHO.len() - 1];
+    let mut best: Option<(f64, Tail)> = None;
+    for &rho in between {
+        let Some(imbalance) = skat.imbalance(rho) else { return Ok(between.to_vec()) };
+        let tail = imbalance.matched_tail(skat.statistic(rho))?;
+        best = best.filter(|best| best.1 <= tail).or(Some((rho, tail)));
+    }
+    Ok(best.iter().map(|best| best.0).collect())
+}
+
+/// The chance that the smallest p-value is `least` or less, over `least`.
+fn search_cost(skat: &Skat, least: f64) -> Result<f64> {
+    let whole = &skat.spectrum;
+    let rest = Spectrum {
+        diagonal: whole.diagonal[1..].to_vec(),
+        coupling: whole.coupling[1..].to_vec(),
+        ..*whole
+    };
+    if rest.mean() <= 1e-9 * whole.mean() || least >= 1.0 {
+        return Ok(1.0);
+    }
+    if least < 1e-290 {
+        return Ok(f64::INFINITY);
+    }
+    // κ has the mean of `rest`, and more variance, from its cross term with the burden.
+    let shrink = (rest.variance() / (rest.variance() + 4.0 * whole.coupling[0])).sqrt();
+    let lines = RHO.map(|rho| {
+        let rho = rho.min(LARGEST_RHO);
+        let tau = rho * skat.burden_variance + (1.0 - rho) * whole.diagonal[0];
+        let room = matched_quantile(&skat.blend(rho), least) / (1.0 - rho);
+        Line {
+            height: rest.mean() + (room - rest.mean()) * shrink,
+            slope: tau / (1.0 - rho) * shrink,
+        }
+    });
+    let corners = corners(&lines);
+    let integrand = |z: f64| -> Result<f64> {
+        let room = lines.iter().map(|line| line.at(z * z)).fold(f64::INFINITY, f64::min);
+        let density = (2.0 / std::f64::consts::PI).sqrt();
+        Ok(density * (rest.rough_upper_tail(room)?.ln_p - z * z / 2.0 - least.ln()).exp())
+    };
+    let mut cost = 2.0 * Tail::normal(corners[corners.len() - 1].sqrt()).p() / least;
+    for piece in corners.windows(2) {
+        cost += integrate(integrand, piece[0].sqrt(), piece[1].sqrt(), 1e-4)?;
+    }
+    Ok(cost)
+}
+
+/// How large `κ` may be, given `η`, before one blend is extreme.
+struct Line {
+    height: f64,
+    slope: f64,
+}
+
+impl Line {
+    fn at(&self, eta: f64) -> f64 {
+        self.height - self.slope * eta
+    }
+}
+
+/// Zero, the corners of the lowest of the lines, and where it reaches zero.
+fn corners(lines: &[Line]) -> Vec<f64> {
+    let end =
+        lines.iter().map(|line| line.height / line.slope).fold(f64::INFINITY, f64::min).max(0.0);
+    let mut corners = vec![0.0, end];
+    for (at, a) in lines.iter().enumerate() {
+        for b in &lines[..at] {
+            let eta = (a.height - b.height) / (a.slope - b.slope);
+            let lowest = lines.iter().all(|line| line.at(eta) >= a.at(eta).min(b.at(eta)));
+            corners.extend((lowest && 0.0 < eta && eta < end).then_some(eta));
+        }
+    }
+    corners.sort_by(f64::total_cmp);
+    corners
+}
+
+/// The upper `p` quantile of the chi-square with the form's mean, variance and kurtosis.
+fn matched_quantile(form: &Spectrum, p: f64) -> f64 {
+    let shape = form.matching_df() / 2.0;
+    let equation = |x: f64| {
+        let ln_tail = gamma_ur(shape, x).ln();
+        (p.ln() - ln_tail, ((shape - 1.0) * x.ln() - x - ln_gamma(shape) - ln_tail).exp())
+    };
+    let highest = 2.0 * (shape - p.ln()) + 1.0;
+    let x = increasing_root(equation, (0.0, highest), shape, |x, _| 1e-9 * x);
+    form.mean() + (x - shape) * (form.variance() / shape).sqrt()
+}

@@ -1,0 +1,175 @@
+//! The null distribution of SKAT: the spectrum of the kernel on the contrasts.
+//!
+//! It comes as a tridiagonal matrix whose first axis is the burden. Every SKAT-O statistic
+//! then differs from SKAT's in one entry, so one reduction serves them all.
+
+use faer::Mat;
+
+use super::Kernel;
+use super::scores::Scores;
+use crate::Result;
+use crate::geno::block::Block;
+use crate::linalg::krylov::Krylov;
+use crate::linalg::lanes::{LANES, Lanes, Value};
+use crate::linalg::operator::{Operator, inner, random_signs, subtract_low_rank, view, view_mut};
+use crate::linalg::tridiagonal::tridiagonalise;
+use crate::linalg::{dot, vectorised};
+use crate::null::Null;
+use crate::quadform::Spectrum;
+use crate::runtime::{Monitor, memory};
+
+/// The largest matrix that is reduced in full, in variants or in samples.
+const EXACT_LIMIT: usize = 4096;
+
+/// Works among the variants or the samples, whichever are fewer.
+pub fn of_scores(scores: &Scores, monitor: &Monitor) -> Result<Spectrum> {
+    let Scores { block, null, .. } = *scores;
+    if scores.u.len() > block.n_samples.min(EXACT_LIMIT) {
+        return SampleKernel { block, null, kernel: Kernel::Linear }.spectrum(monitor);
+    }
+    let (diagonal, coupling) =
+        tridiagonalise(scores.covariance(monitor)?, &scores.burden, monitor)?;
+    Ok(among_samples(diagonal, coupling))
+}
+
+/// From `Z'Z = R'R` starting at `b`, the matrix `RR'`, which is `ZZ'` starting at `Zb`.
+fn among_samples(mut diagonal: Vec<f64>, mut coupling: Vec<f64>) -> Spectrum {
+    // A definite matrix keeps the factorisation stable.
+    let jitter = 1e-14 * diagonal.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    let mut pivot = diagonal[0].max(0.0) + jitter;
+    for k in 0..diagonal.len() {
+        let next = diagonal.get(k + 1).map_or(0.0, |a| a.max(0.0));
+        let carried = (coupling[k] / pivot).min(next);
+        diagonal[k] = pivot + carried;
+        pivot = next - carried + jitter;
+        coupling[k] = carried * pivot;
+    }
+    Spectrum::new(diagonal, coupling)
+}
+
+/// `(I - XX') √v K √v (I - XX')`, for `K = Σ ω g_i g_j` or, for IBS, `Σ ω min(g_i, g_j)`.
+pub struct SampleKernel<'a> {
+    pub block: &'a Block,
+    pub null: &'a Null,
+    pub kernel: Kernel,
+}
+
+impl SampleKernel<'_> {
+    pub fn spectrum(&self, monitor: &Monitor) -> Result<Spectrum> {
+        let mut burden = self.block.combine(|_, column| column.weight);
+        self.null.whiten(&mut burden);
+        if self.size() > EXACT_LIMIT {
+            return self.truncated(&burden, monitor);
+        }
+        let (diagonal, coupling) = tridiagonalise(self.dense(monitor)?, &burden, monitor)?;
+        Ok(Spectrum::new(diagonal, coupling))
+    }
+
+    fn dense(&self, monitor: &Monitor) -> Result<Mat<f64>> {
+        let n = self.size();
+        let (mut matrix, mut images) = (memory::zeros(n, n)?, vec![Lanes::default(); n]);
+        for first in (0..n).step_by(LANES) {
+            monitor.check()?;
+            let axes: Vec<Lanes> =
+                (0..n).map(|i| Lanes::from_fn(|lane| f64::from(i == first + lane))).collect();
+            self.apply(&axes, &mut images);
+            let width = LANES.min(n - first);
+            matrix.as_mut().subcols_mut(first, width).copy_from(view(&images).subcols(0, width));
+        }
+        Ok(matrix)
+    }
+
+    /// The kernel on a Krylov subspace, which holds its leading eigenvectors, and a
+    /// chi-square with the mean and variance of the rest.
+    fn truncated(&self, burden: &[f64], monitor: &Monitor) -> Result<Spectrum> {
+        const DRAWS: u64 = 32;
+        let (n, keys) = (self.size(), &self.null.fit.keys);
+        let size = (self.block.total_omega() / dot(burden, burden).max(f64::MIN_POSITIVE)).sqrt();
+        let mut krylov =
+            Krylov::new(self, keys, Mat::from_fn(n, 1, |i, _| burden[i] * size.min(1e150)));
+        krylov.grow(((1 << 26) / n).clamp(LANES, 512), monitor)?;
+        let basis = krylov.basis.as_ref();
+        let first_axis: Vec<f64> = (0..basis.ncols()).map(|j| f64::from(j == 0)).collect();
+        let (diagonal, coupling) = tridiagonalise(krylov.projected.clone(), &first_axis, monitor)?;
+        let kept = Spectrum::new(diagonal, coupling);
+        let (mut squares, mut images) = (0.0, vec![Lanes::default(); n]);
+        for draw in 0..DRAWS {
+            monitor.check()?;
+            let mut probes = random_signs(keys, draw);
+            subtract_low_rank(view_mut(&mut probes), basis, basis);
+            self.apply(&probes, &mut images);
+            // The entries that join the rest to the subspace stand on both sides of the diagonal.
+            let joining = (basis.transpose() * view(&images)).squared_norm_l2();
+            squares += (inner(&images, &images).sum() + joining) / (DRAWS as usize * LANES) as f64;
+        }
+        let rest = self.trace() - kept.mean();
+        if rest <= 1e-9 * kept.mean() || squares <= 0.0 {
+            return Ok(kept);
+        }
+        Ok(Spectrum { bulk_weight: squares / rest, bulk_df: rest * rest / squares, ..kept })
+    }
+
+    fn trace(&self) -> f64 {
+        let (block, null) = (self.block, self.null);
+        let power = if self.kernel == Kernel::Linear { 2 } else { 1 };
+        let mut trace = 0.0;
+        for column in &block.columns {
+            for (value, rows) in block.runs(column) {
+                let variance: f64 =
+                    rows.iter().map(|&row| null.deviation[row as usize].powi(2)).sum();
+                trace += column.omega * value.powi(power) * variance;
+            }
+        }
+        for (at, panel) in null.panels.iter().enumerate() {
+            // The first lane of all holds the residuals; the others are the covariates.
+            trace -= self.squares(panel).0[usize::from(at == 0)..].iter().sum::<f64>();
+        }
+        trace
+    }
+
+    /// `x'Kx`
+    pub fn squares<V: Value>(&self, x: &[V]) -> V {
+        let mut image = vec![V::default(); x.len()];
+        self.add_raw(x, &mut image);
+        inner(x, &image)
+    }
+
+    fn add_raw<V: Value>(&self, x: &[V], out: &mut [V]) {
+        match self.kernel {
+            Kernel::Linear => self.block.add_linear_kernel(x, out),
+            Kernel::Ibs => self.block.add_minimum_kernel(1.0, x, out),
+        }
+    }
+
+    fn project<V: Value>(&self, x: &mut [V]) {
+        let basis = &self.null.fit.basis;
+        vectorised(
+            #[inline(always)]
+            || {
+                for column in (0..basis.ncols()).map(|j| basis.col_as_slice(j)) {
+                    let mut along = V::default();
+                    x.iter().zip(column).for_each(|(&x, &q)| along += x * q);
+                    x.iter_mut().zip(column).for_each(|(x, &q)| *x = *x - along * q);
+                }
+            },
+        );
+    }
+}
+
+impl Operator for SampleKernel<'_> {
+    fn size(&self) -> usize {
+        self.block.n_samples
+    }
+
+    fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
+        let scale =
+            |x: &mut [V]| x.iter_mut().zip(&self.null.deviation).for_each(|(x, &d)| *x = *x * d);
+        let mut x = x.to_vec();
+        self.project(&mut x);
+        scale(&mut x);
+        out.fill(V::default());
+        self.add_raw(&x, out);
+        scale(out);
+        self.project(out);
+    }
+}

@@ -1,1 +1,0 @@
-//! The cleaned genotypes of one set.

@@ -1,1 +1,0 @@
-//! Null models of the set tests.

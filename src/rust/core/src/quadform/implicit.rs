@@ -1,0 +1,212 @@
+//! The tail of a form in an n-by-n matrix that is never built.
+//!
+//! The matrix is a function of an operator `T`. Its k leading eigenvectors are kept and the
+//! rest of `T` is moved to the diagonal. What that leaves out, `Ω`, changes the cumulant
+//! generating function by `s tr(WΩ) + s² tr(WΩWΩ)`, `W` being the tilted covariance. Those
+//! terms are measured at the saddlepoint and put back, and k doubles until they are small.
+
+use faer::{Mat, MatRef, c64};
+
+use super::Tail;
+use super::inversion::{self, Form, Saddle};
+use super::low_rank::{LowRank, Tilted};
+use crate::Result;
+use crate::linalg::krylov::Krylov;
+use crate::linalg::lanes::{LANES, Lanes};
+use crate::linalg::operator::{Operator, random_signs, view, view_mut};
+use crate::linalg::{Eigen, vectorised};
+use crate::runtime::Monitor;
+
+/// The share of a correction that may be wrong, since it is measured at one point.
+const MISFIT: f64 = 0.3;
+/// Samples whose tilted variance exceeds this are followed one by one, not by random probes.
+const SPIKE: f64 = 5.0;
+
+/// `diag(base) + diag(scale) f(T) diag(scale)`, on the contrasts orthogonal to `covariates`.
+pub struct Implicit<'a, A, F> {
+    pub operator: &'a A,
+    pub operator_diagonal: &'a [f64],
+    /// `f(t) = t + curvature t² + …`
+    pub function: F,
+    pub curvature: f64,
+    pub base: &'a [f64],
+    pub scale: &'a [f64],
+    /// Orthonormal columns.
+    pub covariates: MatRef<'a, f64>,
+    /// What makes each sample's random probes.
+    pub keys: &'a [u64],
+    /// The relative error to aim for; it grows with `ln p` below 1e-15.
+    pub tolerance: f64,
+    pub monitor: &'a Monitor,
+}
+
+/// `T = V Θ V' + diag(rest) + what is left out`.
+struct Split {
+    leading: Eigen,
+    rest: Vec<f64>,
+}
+
+/// A form with `shift s + spread s²` added to its cumulant generating function.
+struct Corrected<'a> {
+    form: &'a LowRank<'a>,
+    shift: f64,
+    spread: f64,
+}
+
+/// What each of eight vectors `x` adds to the traces.
+struct Terms {
+    /// `x'Ωx`
+    linear: Lanes,
+    /// The second-order part of `f`, on the part of `T` that is not kept.
+    curved: Lanes,
+    /// `x'ΩWΩx`
+    quadratic: Lanes,
+}
+
+impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
+    /// The chance that the form is positive; `None` if it vanishes on the contrasts.
+    pub fn positive_tail(&self) -> Result<Option<Tail>> {
+        let n = self.operator.size();
+        let mut krylov = Krylov::new(self.operator, self.keys, Mat::zeros(n, 0));
+        let rounding = 1e-8 * self.scale.iter().map(|s| s * s).sum::<f64>() / (n as f64).sqrt();
+        // The basis has twice the rank's columns, and must stay within half a gigabyte.
+        let most = if n <= 512 { n } else { ((1 << 25) / n).clamp(LANES, 256) };
+        let mut rank = 0;
+        loop {
+            let unfinished = rank == 0 || krylov.grow(2 * rank, self.monitor)?;
+            let last = rank >= most || (!unfinished && rank >= krylov.basis.ncols());
+            let split = self.split(krylov.leading(rank)?);
+            let form = self.form(&split);
+            let vanishes = form.moments().1 < rounding;
+            match if vanishes { None } else { Saddle::find(&form, 0.0)? } {
+                Some(saddle) => {
+                    let (corrected, error) = self.correct(&form, &split, saddle.s(), rank)?;
+                    if last || error <= self.tolerance * saddle.leniency() {
+                        let integral = saddle.integrate(&corrected, 0.0, self.tolerance / 10.0);
+                        return integral.map(Some);
+                    }
+                }
+                None if last => {
+                    return Ok((!vanishes).then(|| inversion::outside_support(&form, 0.0)));
+                }
+                None => {}
+            }
+            rank = (2 * rank).clamp(LANES.min(most), most);
+        }
+    }
+
+    fn split(&self, leading: Eigen) -> Split {
+        let mut rest = self.operator_diagonal.to_vec();
+        for (j, value) in leading.values.iter().enumerate() {
+            let vector = leading.vectors.col_as_slice(j);
+            rest.iter_mut().zip(vector).for_each(|(rest, v)| *rest -= value * v * v);
+        }
+        Split { leading, rest }
+    }
+
+    fn form(&self, Split { leading, rest }: &Split) -> LowRank<'_> {
+        let entries = self.base.iter().zip(self.scale).zip(rest);
+        let diagonal = entries.map(|((base, scale), rest)| base + scale * scale * rest).collect();
+        let (n, k) = leading.vectors.shape();
+        let vectors = Mat::from_fn(n, k, |i, j| self.scale[i] * leading.vectors[(i, j)]);
+        let weights = leading.values.iter().map(|&t| (self.function)(t)).collect();
+        LowRank::new(diagonal, (vectors.as_ref(), weights), self.covariates, self.monitor)
+    }
+
+    /// The corrected form, and the error that is likely to remain in its `ln p`.
+    fn correct<'f>(
+        &self,
+        form: &'f LowRank<'f>,
+        split: &Split,
+        s: f64,
+        rank: usize,
+    ) -> Result<(Corrected<'f>, f64)> {
+        let mut tilted = form.tilted(s)?;
+        isolate_spikes(&mut tilted);
+        let (mut linear, mut curved, mut quadratic) = (0.0, 0.0, 0.0);
+        for (chunk, weights) in tilted.weights.chunks(LANES).enumerate() {
+            let mut x = vec![Lanes::default(); self.keys.len()];
+            let directions = tilted.directions.subcols(chunk * LANES, weights.len());
+            view_mut(&mut x).subcols_mut(0, weights.len()).copy_from(directions);
+            let terms = self.terms(x, split, &tilted)?;
+            for (lane, weight) in weights.iter().enumerate() {
+                linear += weight * terms.linear.0[lane];
+                curved += weight * terms.curved.0[lane];
+                quadratic += weight * terms.quadratic.0[lane];
+            }
+        }
+        // Random probes stand for the diagonal of W. It adds nothing to tr(WΩ): Ω has none.
+        let draws = 1 + rank / (2 * LANES);
+        let (probes, mut effects) = ((draws * LANES) as f64, Vec::new());
+        for draw in 0..draws {
+            let mut x = random_signs(self.keys, draw as u64);
+            x.iter_mut().zip(&tilted.diagonal).for_each(|(x, d)| *x = *x * d.sqrt());
+            let terms = self.terms(x, split, &tilted)?;
+            curved += terms.curved.sum() / probes;
+            quadratic += terms.quadratic.sum() / probes;
+            effects.extend((terms.curved * s + terms.quadratic * (s * s)).0);
+        }
+        let mean = effects.iter().sum::<f64>() / probes;
+        let noise = effects.iter().map(|x| (x - mean).powi(2)).sum::<f64>().sqrt() / (probes - 1.0);
+        let size = (s * linear).abs() + (s * curved).abs() + (s * s * quadratic).abs();
+        let corrected = Corrected { form, shift: linear + curved, spread: quadratic.max(0.0) };
+        Ok((corrected, MISFIT * size + 3.0 * noise))
+    }
+
+    fn terms(&self, mut x: Vec<Lanes>, split: &Split, tilted: &Tilted) -> Result<Terms> {
+        self.monitor.check()?;
+        let mut image = vec![Lanes::default(); x.len()];
+        let Eigen { values, vectors } = &split.leading;
+        vectorised(
+            #[inline(always)]
+            || x.iter_mut().zip(self.scale).for_each(|(x, &scale)| *x = *x * scale),
+        );
+        self.operator.apply(&x, &mut image);
+        if !values.is_empty() {
+            let overlaps = vectors.transpose() * view(&x);
+            let mut image = view_mut(&mut image);
+            image -= vectors
+                * Mat::from_fn(values.len(), LANES, |j, lane| values[j] * overlaps[(j, lane)]);
+        }
+        let [linear, squares, mut quadratic] = vectorised(
+            #[inline(always)]
+            || {
+                let [mut linear, mut squares, mut quadratic] = [Lanes::default(); 3];
+                for (i, (image, &x)) in image.iter_mut().zip(&x).enumerate() {
+                    squares += *image * *image;
+                    let left_out = *image - x * split.rest[i];
+                    linear += x * left_out;
+                    *image = left_out * self.scale[i];
+                    quadratic += *image * *image * tilted.diagonal[i];
+                }
+                [linear, squares, quadratic]
+            },
+        );
+        let overlaps = tilted.directions.transpose() * view(&image);
+        for (j, &weight) in tilted.weights.iter().enumerate() {
+            quadratic += Lanes::from_fn(|lane| overlaps[(j, lane)].powi(2)) * weight;
+        }
+        Ok(Terms { linear, curved: squares * self.curvature, quadratic })
+    }
+}
+
+/// Moves the negative and the largest entries of the diagonal among the directions.
+fn isolate_spikes(tilted: &mut Tilted) {
+    let (diagonal, (n, q)) = (&mut tilted.diagonal, tilted.directions.shape());
+    let mut spikes: Vec<usize> = (0..n).filter(|&i| !(0.0..SPIKE).contains(&diagonal[i])).collect();
+    spikes.sort_by(|&a, &b| diagonal[a].recip().total_cmp(&diagonal[b].recip()));
+    spikes.truncate(q + LANES);
+    tilted.directions.resize_with(n, q + spikes.len(), |i, j| f64::from(i == spikes[j - q]));
+    tilted.weights.extend(spikes.iter().map(|&i| std::mem::take(&mut diagonal[i])));
+}
+
+impl Form for Corrected<'_> {
+    fn moments(&self) -> (f64, f64) {
+        self.form.moments()
+    }
+
+    fn cumulants(&self, s: [c64; LANES]) -> Result<[c64; LANES]> {
+        let own = self.form.cumulants(s)?;
+        Ok(std::array::from_fn(|j| own[j] + s[j] * (s[j] * self.spread + self.shift)))
+    }
+}

@@ -1,0 +1,172 @@
+//! Forms that are diagonal plus low rank, on the contrasts orthogonal to some covariates.
+
+use faer::{Mat, MatRef, Par, c64};
+
+use super::inversion::Form;
+use super::log_product::LogProduct;
+use crate::Result;
+use crate::linalg::lanes::{ComplexLanes, LANES};
+use crate::linalg::{dot, eigen, vectorised};
+use crate::runtime::Monitor;
+
+/// Rows handled at once, so that their weights stay in the first-level cache.
+const CHUNK: usize = 96;
+
+/// `z'(diag(δ) + V Θ V')z` for `z` standard normal off the orthonormal columns `X`.
+///
+/// With `D = (I - 2s diag δ)⁻¹` and `U = [X V]`, `det(I - 2sA)` on the contrasts is
+/// `det(D)⁻¹ det(U'DU - 0 ⊕ (2sΘ)⁻¹) det(-2sΘ)`: O(n q²) for q columns.
+pub struct LowRank<'a> {
+    diagonal: Vec<f64>,
+    columns: Mat<f64>,
+    weights: Vec<f64>,
+    moments: (f64, f64),
+    monitor: &'a Monitor,
+}
+
+/// The covariance of `z` once its law is tilted by `exp(s z'Az)`:
+/// `diag(diagonal) + Σ weights[j] u_j u_j'`, the `u_j` being the `directions`.
+pub struct Tilted {
+    pub diagonal: Vec<f64>,
+    pub directions: Mat<f64>,
+    pub weights: Vec<f64>,
+}
+
+impl<'a> LowRank<'a> {
+    pub fn new(
+        diagonal: Vec<f64>,
+        (vectors, weights): (MatRef<'_, f64>, Vec<f64>),
+        covariates: MatRef<'_, f64>,
+        monitor: &'a Monitor,
+    ) -> Self {
+        let p = covariates.ncols();
+        let mut columns = Mat::zeros(diagonal.len(), p + weights.len());
+        columns.as_mut().subcols_mut(0, p).copy_from(covariates);
+        columns.as_mut().subcols_mut(p, weights.len()).copy_from(vectors);
+        let mut form = Self { diagonal, columns, weights, moments: (0.0, 0.0), monitor };
+        form.moments = form.rough_moments();
+        form
+    }
+
+    fn n_covariates(&self) -> usize {
+        self.columns.ncols() - self.weights.len()
+    }
+
+    fn rough_moments(&self) -> (f64, f64) {
+        let (p, column) = (self.n_covariates(), |j| self.columns.col_as_slice(j));
+        let mut terms = self.diagonal.clone();
+        for x in (0..p).map(column) {
+            terms
+                .iter_mut()
+                .zip(&self.diagonal)
+                .zip(x)
+                .for_each(|((term, d), x)| *term -= d * x * x);
+        }
+        for (weight, v) in self.weights.iter().zip((p..).map(column)) {
+            let explained: f64 = (0..p).map(|j| dot(column(j), v).powi(2)).sum();
+            terms.push(weight * (dot(v, v) - explained));
+        }
+        (terms.iter().sum(), (2.0 * dot(&terms, &terms)).sqrt())
+    }
+
+    pub fn tilted(&self, s: f64) -> Result<Tilted> {
+        let (p, (n, q)) = (self.n_covariates(), self.columns.shape());
+        let diagonal: Vec<f64> = self.diagonal.iter().map(|d| 1.0 / (1.0 - 2.0 * s * d)).collect();
+        let strength = |j: usize| if j < p { 1.0 } else { 2.0 * s * self.weights[j - p] };
+        let mut tilted = Mat::zeros(n, q);
+        for j in 0..q {
+            let (scale, column) = (strength(j).abs().sqrt(), self.columns.col_as_slice(j));
+            for ((out, u), d) in tilted.col_as_slice_mut(j).iter_mut().zip(column).zip(&diagonal) {
+                *out = scale * u * d;
+            }
+        }
+        let mut core = Mat::zeros(q, q);
+        for j in 0..q {
+            for i in j..q {
+                let product = dot(tilted.col_as_slice(i), self.columns.col_as_slice(j));
+                core[(i, j)] = product * strength(j).abs().sqrt();
+            }
+            core[(j, j)] -= if j < p { 0.0 } else { strength(j).signum() };
+        }
+        let core = eigen(core.as_ref(), Par::Seq)?;
+        let weights = core.values.iter().map(|value| -1.0 / value).collect();
+        Ok(Tilted { diagonal, directions: tilted * core.vectors, weights })
+    }
+
+    /// Adds some rows' share of `U'DU` to its lower triangle, stored row by row.
+    #[inline(always)]
+    fn accumulate(&self, start: usize, d: &[ComplexLanes], triangle: &mut [ComplexLanes]) {
+        let column = |j| &self.columns.col_as_slice(j)[start..start + d.len()];
+        for i in 0..self.columns.ncols() {
+            let (left, row) = (column(i), &mut triangle[i * (i + 1) / 2..][..=i]);
+            for (group, entries) in row.chunks_mut(4).enumerate() {
+                let right = [0, 1, 2, 3].map(|k| column((4 * group + k).min(i)));
+                let mut sums = [ComplexLanes::default(); 4];
+                for at in 0..d.len() {
+                    let scaled = d[at] * left[at];
+                    for k in 0..4 {
+                        sums[k] = sums[k] + scaled * right[k][at];
+                    }
+                }
+                entries.iter_mut().zip(sums).for_each(|(entry, sum)| *entry = *entry + sum);
+            }
+        }
+    }
+
+    /// Each pivot is the ratio of two determinants with interlacing roots, so its phase is
+    /// within ±π and the principal logarithms add up to the right branch.
+    #[inline(always)]
+    fn eliminate(&self, twice: ComplexLanes, triangle: &mut [ComplexLanes], det: &mut LogProduct) {
+        let mut inverses: Vec<ComplexLanes> = Vec::new();
+        let mut unscaled = vec![ComplexLanes::default(); self.columns.ncols()];
+        for i in 0..self.columns.ncols() {
+            let (earlier, row) = triangle.split_at_mut(i * (i + 1) / 2);
+            let mut pivot = row[i];
+            for j in 0..i {
+                let mut entry = row[j];
+                for (&own, &other) in unscaled[..j].iter().zip(&earlier[j * (j + 1) / 2..]) {
+                    entry = entry - own * other;
+                }
+                (unscaled[j], row[j]) = (entry, entry * inverses[j]);
+                pivot = pivot - entry * row[j];
+            }
+            let (scale, ratio) = match i.checked_sub(self.n_covariates()) {
+                None => (ComplexLanes::real(1.0), pivot),
+                Some(j) => {
+                    let scale = twice * -self.weights[j];
+                    (scale, ComplexLanes::real(1.0) + scale * pivot)
+                }
+            };
+            det.multiply(ratio);
+            inverses.push(scale * ratio.recip());
+        }
+    }
+}
+
+impl Form for LowRank<'_> {
+    fn moments(&self) -> (f64, f64) {
+        self.moments
+    }
+
+    fn cumulants(&self, s: [c64; LANES]) -> Result<[c64; LANES]> {
+        let (twice, q) = (ComplexLanes::from_array(s) * 2.0, self.columns.ncols());
+        let mut triangle = vec![ComplexLanes::default(); q * (q + 1) / 2];
+        vectorised(
+            #[inline(always)]
+            || {
+                let (mut det, mut d) = (LogProduct::new(), [ComplexLanes::default(); CHUNK]);
+                for (chunk, diagonal) in self.diagonal.chunks(CHUNK).enumerate() {
+                    self.monitor.check()?;
+                    for (d, &delta) in d.iter_mut().zip(diagonal) {
+                        let factor = ComplexLanes::real(1.0) - twice * delta;
+                        det.multiply(factor);
+                        *d = factor.recip();
+                    }
+                    self.accumulate(chunk * CHUNK, &d[..diagonal.len()], &mut triangle);
+                }
+                self.eliminate(twice, &mut triangle, &mut det);
+                Ok(det.ln().map(|ln| ln * -0.5))
+            },
+        )
+    }
+}
