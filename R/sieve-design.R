@@ -1,7 +1,8 @@
 # The rows that a network is fitted to:
 #   y, x, trait, recipe  as from model_design(), without the intercept's column
 #   rows, n_data         the rows of `data` that are complete, and how many it had
-#   sources              for each column of `x`, the names that select it as an input
+#   aliased              the columns that were dropped, on which a test must still condition
+#   sources              for each column of `x` and `aliased`, the names that select it
 #   variables            the inputs before any transformation, for plots and `h0`
 sieve_design <- function(formula, data, call = caller_env()) {
   model <- model_rows(formula, data, call)
@@ -19,10 +20,8 @@ sieve_design <- function(formula, data, call = caller_env()) {
     inform("Left out {nrow(data) - length(model$rows)} row{?s} with missing values.")
   }
   variables <- raw_variables(design$recipe$terms, data, environment(formula))
-  c(design, list(
-    rows = model$rows, n_data = nrow(data), sources = column_sources(design, frame),
-    variables = variables[model$rows, , drop = FALSE]
-  ))
+  c(design, describe_columns(design$recipe, frame),
+    list(rows = model$rows, n_data = nrow(data), variables = variables[model$rows, , drop = FALSE]))
 }
 
 check_sieve_size <- function(x, call) {
@@ -36,15 +35,18 @@ check_sieve_size <- function(x, call) {
 }
 
 # A column answers to its own name, its term, and the variables in that term.
-column_sources <- function(design, frame) {
-  recipe <- design$recipe
-  row <- frame[1, , drop = FALSE]
-  row[names(recipe$xlevels)] <- Map(factor, row[names(recipe$xlevels)], recipe$xlevels)
-  term <- attr(covariate_matrix(attr(frame, "terms"), row), "assign")[recipe$kept]
-  labels <- attr(recipe$terms, "term.labels")[term]
+describe_columns <- function(recipe, frame) {
+  frame[names(recipe$xlevels)] <- Map(factor, frame[names(recipe$xlevels)], recipe$xlevels)
+  x <- covariate_matrix(attr(frame, "terms"), frame)
+  dropped <- setdiff(seq_len(ncol(x))[-1], recipe$kept)
+  columns <- c(recipe$kept, dropped)
+  labels <- attr(recipe$terms, "term.labels")[attr(x, "assign")[columns]]
   sources <- function(column, label) unique(c(column, label, all.vars(str2lang(label))))
-  Map(sources, colnames(design$x), labels)
+  list(aliased = x[, dropped, drop = FALSE], sources = Map(sources, colnames(x)[columns], labels))
 }
+
+# The variables that some term uses, which one removed with `-` is not.
+used_variables <- function(fit) fit$variables[names(fit$variables) %in% unlist(fit$sources)]
 
 raw_variables <- function(terms, data, envir) {
   names <- all.vars(terms)

@@ -16,6 +16,10 @@ predict.genokern_sieve <- function(object, newdata = NULL, threads = NULL, ...) 
   if (...length() > 0) abort("argument", "Only {.arg newdata} and {.arg threads} are supported.")
   if (is.null(newdata)) return(object$fitted.values)
   x <- new_design(object$recipe, newdata)
+  if (nrow(x) != nrow(newdata)) {
+    abort("data", "The formula's inputs {.var {all.vars(object$recipe$terms)}} must be columns of
+                   {.arg newdata}.")
+  }
   arguments <- list(x = x, network = object$network, threads = resolve_threads(threads))
   values <- run_job(.Call(wrap__sieve_predict, arguments), "Predicting")
   replace(values, !stats::complete.cases(x), NA)
@@ -105,6 +109,9 @@ tidy.genokern_sieve <- function(x, scale = "network", ...) {
   )
 }
 
+# LAPACK scales as it sums, so squares do not overflow.
+euclidean_norm <- function(x) norm(as.matrix(x), "F")
+
 unscaled_network <- function(network) {
   output <- network$output * network$scale[[1]]
   output[1] <- output[1] + network$centre[[1]]
@@ -118,11 +125,11 @@ unscaled_network <- function(network) {
 glance.genokern_sieve <- function(x, ...) {
   check_sieve(x)
   n <- length(x$y)
-  rss <- sum(x$residuals^2)
+  residual_norm <- euclidean_norm(x$residuals)
   data.frame(
     nobs = n, units = x$settings$units, edf = x$edf, decay = x$decay,
-    sigma = sqrt(rss / (n - if (is.na(x$edf)) 0 else x$edf)),
-    r.squared = 1 - rss / sum((x$y - mean(x$y))^2),
+    sigma = residual_norm / sqrt(n - if (is.na(x$edf)) 0 else x$edf),
+    r.squared = 1 - (residual_norm / euclidean_norm(x$y - mean(x$y)))^2,
     iterations = x$iterations, converged = x$converged
   )
 }

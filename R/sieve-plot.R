@@ -18,7 +18,7 @@
 #' @export
 plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
   check_sieve(x)
-  axes <- plot_axes(x$variables)
+  axes <- plot_axes(used_variables(x))
   if (length(axes) == 0) abort("data", "The fit's formula names no variable that can be drawn.")
   group <- if (!is.null(by)) axes[[check_choice(by, names(axes))]]
   shown <- shown_axes(axes[!names(axes) %in% by], inputs)
@@ -39,7 +39,9 @@ plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
 plot_axes <- function(variables) {
   axes_of <- function(variable) {
     values <- variables[[variable]]
-    if (!is.matrix(values)) return(list(list(name = variable, variable = variable, values = values)))
+    if (!is.matrix(values)) {
+      return(list(list(name = variable, variable = variable, values = values)))
+    }
     names <- paste0(variable, colnames(values) %||% seq_len(ncol(values)))
     lapply(seq_along(names), function(j) {
       list(name = names[j], variable = variable, column = j, values = values[, j])
@@ -109,6 +111,14 @@ observed_points <- function(fit, axis) {
   ggplot2::geom_point(data = points, colour = "grey60", size = 0.8, alpha = 0.6)
 }
 
+level_margin <- 0.4321
+
+# A break function sees only a panel's limits, so a factor's panel is known by its odd margin.
+numeric_breaks <- function(limits) {
+  start <- mean(limits) - diff(limits) / 2 / 1.1
+  if (abs(start - (1 - level_margin)) < 1e-9) numeric() else pretty(limits, 4)
+}
+
 # Panels share one kind of axis, so a factor's levels are labelled points at 1, 2, ...
 effect_layers <- function(curves) {
   levels <- curves[!is.na(curves$level), ]
@@ -120,8 +130,9 @@ effect_layers <- function(curves) {
       list(
         ggplot2::geom_point(data = levels, size = 2),
         ggplot2::geom_text(label, levels, vjust = -0.8, size = 3, show.legend = FALSE),
-        ggplot2::geom_blank(ggplot2::aes(x = .data$position - 0.5), levels),
-        ggplot2::geom_blank(ggplot2::aes(x = .data$position + 0.5), levels),
+        ggplot2::geom_blank(ggplot2::aes(x = .data$position - level_margin), levels),
+        ggplot2::geom_blank(ggplot2::aes(x = .data$position + level_margin), levels),
+        ggplot2::scale_x_continuous(breaks = numeric_breaks),
         ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0.05, 0.12)))
       )
     }

@@ -53,8 +53,8 @@ sieve_test <- function(fit, inputs = NULL, h0 = NULL, splits = 3, threads = NULL
   if (length(fit$y) < 20) abort("data", "The test needs 20 rows; the fit has {length(fit$y)}.")
   sets <- if (is.list(inputs) && length(inputs) > 0) inputs else list(inputs)
   call <- environment()
-  tested <- lapply(sets, input_columns, fit = fit, call = call)
-  statistic <- vapply(tested, relevance_statistic, 0, fit, splits, threads, call)
+  selected <- lapply(sets, input_columns, fit = fit, call = call)
+  statistic <- vapply(selected, relevance_statistic, 0, fit, splits, threads, call)
   labels <- vapply(sets, function(set) toString(set %||% "(all)"), "")
   sieve_result(fit, "inputs", labels, statistic, stats::pnorm(statistic, lower.tail = FALSE))
 }
@@ -63,35 +63,44 @@ sieve_result <- function(fit, test, inputs, statistic, p) {
   data.frame(Test = test, Inputs = inputs, Statistic = statistic, P.value = p, N = length(fit$y))
 }
 
-# Which columns of the design the names in `inputs` select.
+# Which of the fit's columns, aliased ones included, the names in `inputs` select.
 input_columns <- function(inputs, fit, call = caller_env()) {
-  if (is.null(inputs)) return(rep(TRUE, ncol(fit$x)))
+  if (is.null(inputs)) return(rep(TRUE, length(fit$sources)))
   if (!is.character(inputs) || length(inputs) == 0) {
     abort("argument", "{.arg inputs} must be names of the fit's inputs.", call)
   }
-  known <- c(unlist(fit$sources), all.vars(fit$recipe$terms))
-  if (!all(inputs %in% known)) {
-    abort("argument", c(
-      "The fit has no input {.var {setdiff(inputs, known)}}.",
-      i = "Its input columns are {.var {colnames(fit$x)}}."
-    ), call)
+  unknown <- setdiff(inputs, unlist(fit$sources))
+  if (length(unknown) > 0) {
+    abort("argument", c("The fit has no input {.var {unknown}}.",
+                        i = "Its input columns are {.var {colnames(fit$x)}}."), call)
   }
-  selected <- vapply(fit$sources, function(names) any(names %in% inputs), TRUE)
-  if (!any(selected)) {
-    abort("data", "The fit dropped {.var {inputs}}: constant, or determined by other inputs.", call)
+  vapply(fit$sources, function(names) any(names %in% inputs), TRUE)
+}
+
+# The inputs `x` with the `tested` ones first. Where a tested column repeats the rest, it is the
+# one to go, whichever the fit dropped.
+tested_first <- function(selected, fit, call) {
+  x <- cbind(fit$x, fit$aliased)
+  kept <- order(selected)
+  if (ncol(fit$aliased) > 0) {
+    decomposition <- qr(cbind(1, x[, kept]))
+    kept <- kept[decomposition$pivot[seq_len(decomposition$rank)][-1] - 1]
   }
-  selected
+  if (!any(selected[kept])) {
+    abort("data", "Cannot test {.var {colnames(x)[selected]}}: constant, or determined by the
+                   other inputs.", call)
+  }
+  list(x = x[, kept[order(!selected[kept])], drop = FALSE], tested = sum(selected[kept]))
 }
 
 # The halves' statistics are dependent, so their mean is not scaled up.
-relevance_statistic <- function(tested, fit, splits, threads, call) {
+relevance_statistic <- function(selected, fit, splits, threads, call) {
   n <- length(fit$y) / 2
   # Spare units help the test's validity, which rests on following the other inputs.
   units <- max(fit$settings$units, sieve_units(n, ncol(fit$x), "consistency", least = 6))
   control <- sieve_control(list(iterations = 30, tolerance = max(0.05 / n, 1e-6)), "evidence")
-  arguments <- c(control, list(
-    x = fit$x[, order(!tested), drop = FALSE], y = fit$y, tested = sum(tested), splits = splits,
-    method = "evidence", units = check_units(units, ncol(fit$x), call),
+  arguments <- c(control, tested_first(selected, fit, call), list(
+    y = fit$y, splits = splits, method = "evidence", units = check_units(units, ncol(fit$x), call),
     output_bound = Inf, hidden_bound = Inf, seed = draw_seed(), threads = threads
   ))
   mean(run_job(.Call(wrap__sieve_relevance, arguments), "Testing the inputs", call))
@@ -99,14 +108,14 @@ relevance_statistic <- function(tested, fit, splits, threads, call) {
 
 sieve_mean_test <- function(fit, h0, call = caller_env()) {
   if (is.function(h0)) {
-    h0 <- call_on_variables(h0, fit$variables, call)
+    h0 <- call_on_variables(h0, used_variables(fit), call)
   } else if (length(h0) == fit$n_data) {
     h0 <- h0[fit$rows]
   }
   if (!is.numeric(h0) || !length(h0) %in% c(1, length(fit$y)) || !all(is.finite(h0))) {
     abort("argument", "{.arg h0} must give one finite number, or one for each row.", call)
   }
-  statistic <- sum(fit$fitted.values - h0) / norm(as.matrix(fit$residuals), "F")
+  statistic <- sum(fit$fitted.values - h0) / euclidean_norm(fit$residuals)
   sieve_result(fit, "mean", NA_character_, statistic, 2 * stats::pnorm(-abs(statistic)))
 }
 

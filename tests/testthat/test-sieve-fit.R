@@ -128,6 +128,7 @@ test_that("a fit that stops early, or diverges, says so", {
   expect_false(fit$converged)
   wild <- seeded_fit(y ~ a + b, data, "subgradient", control = list(step = 1e6, iterations = 200))
   expect_false(wild$converged)
+  expect_false(seeded_fit(I(y * 1e200) ~ a, data, control = list(standardise = FALSE))$converged)
 })
 
 test_that("missing values, constants and unused levels are handled as in lm()", {

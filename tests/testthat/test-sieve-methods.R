@@ -20,6 +20,8 @@ test_that("unseen levels, absent inputs and stray arguments are errors", {
   expect_error(predict(fit, data.frame(x = 1, group = "d")), "new level",
                class = "genokern_error_data")
   expect_error(predict(fit, data.frame(x = 1)), "group", class = "genokern_error_data")
+  expect_error(suppressWarnings(predict(sieve_fit(dist ~ cars$speed, cars), cars[1:3, ])),
+               "must be columns", class = "genokern_error_data")
   expect_error(predict(fit, data = grouped_data()), class = "genokern_error_argument")
 })
 
@@ -86,6 +88,7 @@ test_that("every kind of input can be drawn", {
   }
   expect_equal(panels(y ~ x), 1)
   expect_equal(panels(y ~ group), 1)
+  expect_equal(panels(y ~ x + flag - flag), 1)
   expect_equal(panels(y ~ g + flag + x, by = "x"), 3)
   expect_equal(panels(y ~ g + x, inputs = "grs2"), 1)
 })

@@ -57,6 +57,18 @@ test_that("a variable stands for all of its terms", {
   expect_equal(selected(c("log(x)", "fc")), c("log(x)", "fc"))
 })
 
+test_that("the test conditions on a covariate that repeats a tested variant", {
+  withr::local_seed(9)
+  data <- data.frame(known = rbinom(300, 2, 0.4))
+  data$gene <- cbind(data$known, rbinom(300, 2, 0.4))
+  data$y <- data$known + rnorm(300)
+  for (formula in c(y ~ gene + known, y ~ known + gene)) {
+    fit <- quietly(sieve_fit(formula, data))
+    expect_gt(sieve_test(fit, "gene")$P.value, 0.01)
+    expect_error(sieve_test(fit, "known"), "determined by", class = "genokern_error_data")
+  }
+})
+
 test_that("the seed fixes the test at any thread count and scale", {
   withr::local_seed(6)
   data <- cbind(sieve_sample(sieve_truth$tri, 101), z = rnorm(101))
@@ -92,7 +104,7 @@ test_that("tests that cannot be made get classed errors", {
   refuses("argument", "sieve_fit", lm(y ~ x, data))
   refuses("argument", "no input `\\{w\\}`", fit, c("x", "{w}"))
   refuses("argument", "names", fit, list())
-  refuses("data", "dropped", fit, "one")
+  refuses("data", "constant", fit, "one")
   refuses("argument", "not both", fit, "x", h0 = 0)
   refuses("argument", "each row", fit, h0 = 1:2)
   refuses("argument", "finite", fit, h0 = function(x) x / 0)

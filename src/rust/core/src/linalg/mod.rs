@@ -6,10 +6,10 @@ mod eigen;
 pub mod krylov;
 pub mod lanes;
 pub mod spectrum;
-pub mod tiled;
 pub mod thin;
 pub mod operator;
 pub mod tridiagonal;
+pub mod tiled;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

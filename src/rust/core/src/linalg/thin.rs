@@ -4,6 +4,8 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
 use pulp::{Arch, Simd, WithSimd};
 
+use super::tiled::column;
+
 const TILE: usize = 4;
 /// Beyond this the columns leave the cache, and packing pays.
 const MOST_COLUMNS: usize = 256;
@@ -29,9 +31,8 @@ impl WithSimd for Tiled<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let size = self.x.ncols();
         // Tiles that overhang the edge repeat the last column.
-        let columns: Vec<&[f64]> = (0..size.next_multiple_of(TILE))
-            .map(|j| self.x.col(j.min(size - 1)).try_as_col_major().expect("contiguous").as_slice())
-            .collect();
+        let columns: Vec<&[f64]> =
+            (0..size.next_multiple_of(TILE)).map(|j| column(self.x, j.min(size - 1))).collect();
         let groups = columns.as_chunks::<TILE>().0;
         for (across, right) in groups.iter().enumerate() {
             for (down, left) in groups.iter().enumerate().skip(across) {

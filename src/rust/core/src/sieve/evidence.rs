@@ -29,12 +29,15 @@ pub fn estimate(sample: &Sample, settings: &Settings, decay: Option<f64>) -> Res
         Some(_) => first,
         None => choose_decay(first, sample)?,
     };
-    let converged = best.run(settings.tolerance, settings.iterations)?;
+    let settled = best.run(settings.tolerance, settings.iterations)?;
+    let degrees_of_freedom = degrees_of_freedom(&best);
+    // Sums that overflow, on data left unstandardised, also stop the descent.
+    let converged = settled && (best.objective() + degrees_of_freedom).is_finite();
     Ok(Estimate {
         converged,
         iterations: best.iterations,
         decay: best.decay,
-        degrees_of_freedom: degrees_of_freedom(&best),
+        degrees_of_freedom,
         network: best.network,
     })
 }

@@ -6,6 +6,7 @@ use faer::{Col, Mat, Side};
 use super::sample::{Quadratic, Sample};
 use super::{Bounds, Network};
 use crate::Result;
+use crate::linalg::tiled::mirror;
 
 /// With this much damping a step that still fails shows a minimum, to rounding.
 const MOST_DAMPING: f64 = 1e12;
@@ -102,9 +103,8 @@ impl<'a> Descent<'a> {
         let newton = system.solve(&downhill);
         trial.weights.iter_mut().zip(newton.iter()).for_each(|(weight, step)| *weight += step);
         if !self.bounds.hold(&trial) {
-            let lower = penalised(&self.quadratic, self.decay, self.damping);
-            let metric =
-                Mat::from_fn(lower.nrows(), lower.nrows(), |i, j| lower[(i.max(j), i.min(j))]);
+            let mut metric = penalised(&self.quadratic, self.decay, self.damping);
+            mirror(metric.as_mut(), self.sample.monitor)?;
             self.bounds.constrain(
                 &mut trial,
                 &self.network,
