@@ -11,12 +11,10 @@ use super::{Finding, Gamma, Outcome, Untested};
 use crate::Result;
 use crate::geno::block::{Block, Column};
 use crate::linalg::lanes::{Lanes, Value};
-use crate::linalg::operator::{
-    Operator, inner, random_signs, solve_shifted, subtract_low_rank, view_mut,
-};
+use crate::linalg::operator::{Operator, project_out, random_signs, solve_shifted};
 use crate::linalg::{dot, vectorised};
-use crate::null::{Null, project_out};
-use crate::quadform::{Implicit, Tail};
+use crate::null::Null;
+use crate::quadform::Implicit;
 use crate::runtime::Monitor;
 
 const SUPREMUM_GRID: [f64; 7] = [-0.9, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9];
@@ -63,7 +61,7 @@ fn supremum(similarity: &Similarity, null: &Null, monitor: &Monitor) -> Outcome 
         }
         let sketch = car.sketch(monitor)?;
         angle += previous
-            .map_or(0.0, |previous| inner(&previous, &sketch).sum().clamp(-1.0, 1.0).acos());
+            .map_or(0.0, |previous| Lanes::inner(&previous, &sketch).sum().clamp(-1.0, 1.0).acos());
         previous = Some(sketch);
     }
     let best = findings.iter().min_by(|a, b| a.tail.ln_p.total_cmp(&b.tail.ln_p));
@@ -144,10 +142,11 @@ impl<'a> Car<'a> {
             scale: &self.scale,
             covariates: self.null.fit.basis.as_ref(),
             keys: &self.null.fit.keys,
-            tolerance: 4e-4,
+            tolerance: 2e-4,
+            max_rank: usize::MAX,
             monitor,
         };
-        let tail: Tail = form.positive_tail()?.ok_or(Untested::Explained)?;
+        let tail = form.positive_tail()?.tail.ok_or(Untested::Explained)?;
         Ok(Finding { gamma: self.gamma, ..Finding::new(ratio, tail) })
     }
 
@@ -164,16 +163,16 @@ impl<'a> Car<'a> {
     /// The centred form times fixed random contrasts, scaled to unit length. The inner product
     /// of two sketches estimates the correlation of their scores.
     fn sketch(&self, monitor: &Monitor) -> Result<Vec<Lanes>> {
-        let (basis, mut sketch) = (self.null.fit.basis.as_ref(), Vec::new());
+        let (basis, mut sketch) = (&self.null.fit.basis, Vec::new());
         for draw in 0..2 {
             let mut probes = random_signs(&self.null.fit.keys, draw);
-            subtract_low_rank(view_mut(&mut probes), basis, basis);
+            project_out(basis, &mut probes);
             let mut images = self.form_times(&probes, 1e-8, monitor)?;
-            subtract_low_rank(view_mut(&mut images), basis, basis);
-            let level = inner(&probes, &images) / inner(&probes, &probes);
+            project_out(basis, &mut images);
+            let level = Lanes::inner(&probes, &images) / Lanes::inner(&probes, &probes);
             sketch.extend(images.iter().zip(&probes).map(|(&image, &probe)| image - probe * level));
         }
-        let unit = inner(&sketch, &sketch).sum().sqrt().recip();
+        let unit = Lanes::inner(&sketch, &sketch).sum().sqrt().recip();
         Ok(sketch.into_iter().map(|x| x * unit).collect())
     }
 }
@@ -185,17 +184,12 @@ impl Operator for Car<'_> {
     }
 
     fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
-        let mut scaled = Vec::with_capacity(x.len());
-        let mut along = V::default();
+        let mut scaled = x.to_vec();
         vectorised(
             #[inline(always)]
-            || {
-                for ((&x, &scale), &degree) in x.iter().zip(&self.scale).zip(&self.degrees) {
-                    scaled.push(x * scale);
-                    along += x * (scale * degree);
-                }
-            },
+            || scaled.iter_mut().zip(&self.scale).for_each(|(x, &scale)| *x = *x * scale),
         );
+        let along = V::weighted_sum(&scaled, &self.degrees);
         self.similarity.apply(&scaled, out);
         vectorised(
             #[inline(always)]

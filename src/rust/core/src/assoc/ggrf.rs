@@ -4,13 +4,15 @@
 //! and its exact p-value is `P(z'(S - gS²)z > 0)` on the contrasts.
 
 use super::similarity::Similarity;
+use super::spectrum::EXACT_LIMIT;
 use super::{Finding, Outcome, Untested};
 use crate::geno::block::Block;
 use crate::linalg::lanes::Value;
-use crate::linalg::operator::Operator;
+use crate::linalg::operator::{Operator, Projected, dense};
+use crate::linalg::tridiagonal::tridiagonalise;
 use crate::linalg::{dot, vectorised};
 use crate::null::Null;
-use crate::quadform::Implicit;
+use crate::quadform::{Implicit, Spectrum, Tail};
 use crate::runtime::Monitor;
 
 pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
@@ -29,9 +31,44 @@ pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
         covariates: null.fit.basis.as_ref(),
         keys: &null.fit.keys,
         tolerance: 5e-3,
+        // Past this, the whole matrix is cheaper.
+        max_rank: if n <= EXACT_LIMIT { n / 12 } else { usize::MAX },
         monitor,
     };
-    Ok(Finding::new(estimate, form.positive_tail()?.ok_or(Untested::Explained)?))
+    let tail = match form.positive_tail() {
+        Ok(found) if found.settled || n > EXACT_LIMIT => found.tail.ok_or(Untested::Explained)?,
+        Err(error) if n > EXACT_LIMIT => return Err(error.into()),
+        _ => exact_tail(Form { centred: &centred, estimate }, null, monitor)?,
+    };
+    Ok(Finding::new(estimate, tail))
+}
+
+fn exact_tail(form: Form, null: &Null, monitor: &Monitor) -> Result<Tail, Untested> {
+    let matrix = dense(&Projected { operator: form, basis: &null.fit.basis }, monitor)?;
+    let (diagonal, coupling) = tridiagonalise(matrix, &null.residuals, monitor)?;
+    let spectrum = Spectrum::new(diagonal, coupling);
+    if spectrum.variance() < 1e-24 {
+        return Err(Untested::Explained);
+    }
+    Ok(spectrum.upper_tail(0.0)?)
+}
+
+/// `S - gS²`
+struct Form<'a> {
+    centred: &'a Centred<'a>,
+    estimate: f64,
+}
+
+impl Operator for Form<'_> {
+    fn size(&self) -> usize {
+        self.centred.size()
+    }
+
+    fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
+        self.centred.apply(x, out);
+        let shrunk: Vec<V> = x.iter().zip(&*out).map(|(&x, &image)| x - image * self.estimate).collect();
+        self.centred.apply(&shrunk, out);
+    }
 }
 
 /// The similarity less `offset 1' + 1 offset'` and less its diagonal, `1 - 2 offset`.

@@ -11,15 +11,15 @@ use crate::Result;
 use crate::geno::block::Block;
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lanes::{LANES, Lanes, Value};
-use crate::linalg::operator::{Operator, inner, random_signs, subtract_low_rank, view, view_mut};
+use crate::linalg::operator::{Operator, Projected, dense, random_signs, view, view_mut};
 use crate::linalg::tridiagonal::tridiagonalise;
-use crate::linalg::{dot, vectorised};
+use crate::linalg::dot;
 use crate::null::Null;
 use crate::quadform::Spectrum;
-use crate::runtime::{Monitor, memory};
+use crate::runtime::Monitor;
 
 /// The largest matrix that is reduced in full, in variants or in samples.
-const EXACT_LIMIT: usize = 4096;
+pub const EXACT_LIMIT: usize = 4096;
 
 /// Works among the variants or the samples, whichever are fewer.
 pub fn of_scores(scores: &Scores, monitor: &Monitor) -> Result<Spectrum> {
@@ -47,7 +47,8 @@ fn among_samples(mut diagonal: Vec<f64>, mut coupling: Vec<f64>) -> Spectrum {
     Spectrum::new(diagonal, coupling)
 }
 
-/// `(I - XX') √v K √v (I - XX')`, for `K = Σ ω g_i g_j` or, for IBS, `Σ ω min(g_i, g_j)`.
+/// `√v K √v`, for `K = Σ ω g_i g_j` or, for IBS, `Σ ω min(g_i, g_j)`.
+#[derive(Clone, Copy)]
 pub struct SampleKernel<'a> {
     pub block: &'a Block,
     pub null: &'a Null,
@@ -61,22 +62,12 @@ impl SampleKernel<'_> {
         if self.size() > EXACT_LIMIT {
             return self.truncated(&burden, monitor);
         }
-        let (diagonal, coupling) = tridiagonalise(self.dense(monitor)?, &burden, monitor)?;
+        let (diagonal, coupling) = tridiagonalise(dense(&self.projected(), monitor)?, &burden, monitor)?;
         Ok(Spectrum::new(diagonal, coupling))
     }
 
-    fn dense(&self, monitor: &Monitor) -> Result<Mat<f64>> {
-        let n = self.size();
-        let (mut matrix, mut images) = (memory::zeros(n, n)?, vec![Lanes::default(); n]);
-        for first in (0..n).step_by(LANES) {
-            monitor.check()?;
-            let axes: Vec<Lanes> =
-                (0..n).map(|i| Lanes::from_fn(|lane| f64::from(i == first + lane))).collect();
-            self.apply(&axes, &mut images);
-            let width = LANES.min(n - first);
-            matrix.as_mut().subcols_mut(first, width).copy_from(view(&images).subcols(0, width));
-        }
-        Ok(matrix)
+    fn projected(&self) -> Projected<'_, Self> {
+        Projected { operator: *self, basis: &self.null.fit.basis }
     }
 
     /// The kernel on a Krylov subspace, which holds its leading eigenvectors, and a
@@ -84,9 +75,10 @@ impl SampleKernel<'_> {
     fn truncated(&self, burden: &[f64], monitor: &Monitor) -> Result<Spectrum> {
         const DRAWS: u64 = 32;
         let (n, keys) = (self.size(), &self.null.fit.keys);
+        let projected = self.projected();
         let size = (self.block.total_omega() / dot(burden, burden).max(f64::MIN_POSITIVE)).sqrt();
         let mut krylov =
-            Krylov::new(self, keys, Mat::from_fn(n, 1, |i, _| burden[i] * size.min(1e150)));
+            Krylov::new(&projected, keys, Mat::from_fn(n, 1, |i, _| burden[i] * size.min(1e150)));
         krylov.grow(((1 << 26) / n).clamp(LANES, 512), monitor)?;
         let basis = krylov.basis.as_ref();
         let first_axis: Vec<f64> = (0..basis.ncols()).map(|j| f64::from(j == 0)).collect();
@@ -96,11 +88,11 @@ impl SampleKernel<'_> {
         for draw in 0..DRAWS {
             monitor.check()?;
             let mut probes = random_signs(keys, draw);
-            subtract_low_rank(view_mut(&mut probes), basis, basis);
-            self.apply(&probes, &mut images);
+            krylov.deflate(view_mut(&mut probes));
+            projected.apply(&probes, &mut images);
             // The entries that join the rest to the subspace stand on both sides of the diagonal.
             let joining = (basis.transpose() * view(&images)).squared_norm_l2();
-            squares += (inner(&images, &images).sum() + joining) / (DRAWS as usize * LANES) as f64;
+            squares += (Lanes::inner(&images, &images).sum() + joining) / (DRAWS as usize * LANES) as f64;
         }
         let rest = self.trace() - kept.mean();
         if rest <= 1e-9 * kept.mean() || squares <= 0.0 {
@@ -131,7 +123,7 @@ impl SampleKernel<'_> {
     pub fn squares<V: Value>(&self, x: &[V]) -> V {
         let mut image = vec![V::default(); x.len()];
         self.add_raw(x, &mut image);
-        inner(x, &image)
+        V::inner(x, &image)
     }
 
     fn add_raw<V: Value>(&self, x: &[V], out: &mut [V]) {
@@ -139,20 +131,6 @@ impl SampleKernel<'_> {
             Kernel::Linear => self.block.add_linear_kernel(x, out),
             Kernel::Ibs => self.block.add_minimum_kernel(1.0, x, out),
         }
-    }
-
-    fn project<V: Value>(&self, x: &mut [V]) {
-        let basis = &self.null.fit.basis;
-        vectorised(
-            #[inline(always)]
-            || {
-                for column in (0..basis.ncols()).map(|j| basis.col_as_slice(j)) {
-                    let mut along = V::default();
-                    x.iter().zip(column).for_each(|(&x, &q)| along += x * q);
-                    x.iter_mut().zip(column).for_each(|(x, &q)| *x = *x - along * q);
-                }
-            },
-        );
     }
 }
 
@@ -165,11 +143,9 @@ impl Operator for SampleKernel<'_> {
         let scale =
             |x: &mut [V]| x.iter_mut().zip(&self.null.deviation).for_each(|(x, &d)| *x = *x * d);
         let mut x = x.to_vec();
-        self.project(&mut x);
         scale(&mut x);
         out.fill(V::default());
         self.add_raw(&x, out);
         scale(out);
-        self.project(out);
     }
 }

@@ -1,9 +1,10 @@
 //! Block Krylov subspaces, which capture an operator's extreme eigenvectors.
 
-use faer::{Mat, MatRef, Par};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::lanes::{LANES, Lanes};
-use super::operator::{Operator, random_signs, subtract_low_rank, view, view_mut};
+use super::operator::{Operator, random_signs, view, view_mut};
 use super::{Eigen, add_scaled, dot, eigen};
 use crate::Result;
 use crate::runtime::{Monitor, memory};
@@ -39,12 +40,15 @@ impl<'a, A: Operator> Krylov<'a, A> {
         self.basis = larger;
         while self.basis.ncols() < dimension.min(n) {
             monitor.check()?;
+            // The pending images can run out while copies of a repeated eigenvalue remain.
+            let had_random = self.pending.ncols() < LANES;
             let candidates = self.candidates();
             let fresh = self.orthonormalised(candidates);
-            if fresh.ncols() == 0 {
+            if fresh.ncols() > 0 {
+                self.append(fresh.as_ref());
+            } else if had_random {
                 return Ok(false);
             }
-            self.append(fresh.as_ref());
         }
         Ok(self.basis.ncols() < n)
     }
@@ -69,12 +73,18 @@ impl<'a, A: Operator> Krylov<'a, A> {
         view(&images).subcols(0, columns.ncols()).to_owned()
     }
 
+    /// Takes from the columns of `x` their part in the subspace.
+    pub fn deflate(&self, x: MatMut<'_, f64>) {
+        let overlaps = self.basis.transpose() * x.as_ref();
+        matmul(x, Accum::Add, &self.basis, &overlaps, -1.0, Par::Seq);
+    }
+
     /// Gram-Schmidt twice over, dropping what is only rounding.
     fn orthonormalised(&self, mut block: Mat<f64>) -> Mat<f64> {
         let norms = block.col_iter().map(|column| column.norm_l2());
         let negligible = 1e-11 * norms.fold(self.largest_image, f64::max);
         for least_norm in [negligible, 0.5] {
-            subtract_low_rank(block.as_mut(), self.basis.as_ref(), self.basis.as_ref());
+            self.deflate(block.as_mut());
             let mut kept = 0;
             for j in 0..block.ncols() {
                 let mut column = block.col_as_slice(j).to_vec();

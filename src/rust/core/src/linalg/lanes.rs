@@ -5,6 +5,8 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use faer::c64;
 
+use super::{dot, vectorised};
+
 pub const LANES: usize = 8;
 
 /// One entry of a vector, or of eight vectors side by side.
@@ -20,6 +22,8 @@ pub trait Value:
     /// `self / other`, and zero where `other` is zero.
     fn ratio(self, other: Self) -> Self;
     fn largest(self) -> f64;
+    fn inner(a: &[Self], b: &[Self]) -> Self;
+    fn weighted_sum(x: &[Self], weights: &[f64]) -> Self;
 }
 
 impl Value for f64 {
@@ -29,6 +33,14 @@ impl Value for f64 {
 
     fn largest(self) -> f64 {
         self
+    }
+
+    fn inner(a: &[Self], b: &[Self]) -> Self {
+        dot(a, b)
+    }
+
+    fn weighted_sum(x: &[Self], weights: &[f64]) -> Self {
+        dot(x, weights)
     }
 }
 
@@ -71,6 +83,30 @@ impl Value for Lanes {
     fn largest(self) -> f64 {
         self.0.into_iter().fold(f64::MIN, f64::max)
     }
+
+    fn inner(a: &[Self], b: &[Self]) -> Self {
+        sum_of_products(a, b)
+    }
+
+    fn weighted_sum(x: &[Self], weights: &[f64]) -> Self {
+        sum_of_products(x, weights)
+    }
+}
+
+fn sum_of_products<T: Copy>(a: &[Lanes], b: &[T]) -> Lanes
+where
+    Lanes: Mul<T, Output = Lanes>,
+{
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut sum = Lanes::default();
+            for (&a, &b) in a.iter().zip(b) {
+                sum += a * b;
+            }
+            sum
+        },
+    )
 }
 
 macro_rules! lanewise {

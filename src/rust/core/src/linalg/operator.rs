@@ -1,11 +1,10 @@
 //! Symmetric matrices known only through their products.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, MatRef};
 
 use super::lanes::{LANES, Lanes, Value};
 use super::vectorised;
-use crate::runtime::Monitor;
+use crate::runtime::{Monitor, memory};
 use crate::runtime::random::mix;
 use crate::{Error, Kind, Result};
 
@@ -13,6 +12,50 @@ pub trait Operator {
     fn size(&self) -> usize;
     /// `out = A x`.
     fn apply<V: Value>(&self, x: &[V], out: &mut [V]);
+}
+
+/// An operator on the contrasts orthogonal to the orthonormal columns of `basis`.
+pub struct Projected<'a, A> {
+    pub operator: A,
+    pub basis: &'a Mat<f64>,
+}
+
+impl<A: Operator> Operator for Projected<'_, A> {
+    fn size(&self) -> usize {
+        self.operator.size()
+    }
+
+    fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
+        let mut x = x.to_vec();
+        project_out(self.basis, &mut x);
+        self.operator.apply(&x, out);
+        project_out(self.basis, out);
+    }
+}
+
+/// Takes from `x` its part along the orthonormal columns of `basis`.
+pub fn project_out<V: Value>(basis: &Mat<f64>, x: &mut [V]) {
+    for column in (0..basis.ncols()).map(|j| basis.col_as_slice(j)) {
+        let along = V::weighted_sum(x, column);
+        vectorised(
+            #[inline(always)]
+            || x.iter_mut().zip(column).for_each(|(x, &q)| *x = *x - along * q),
+        );
+    }
+}
+
+/// The operator's matrix.
+pub fn dense(operator: &impl Operator, monitor: &Monitor) -> Result<Mat<f64>> {
+    let n = operator.size();
+    let (mut matrix, mut images) = (memory::zeros(n, n)?, vec![Lanes::default(); n]);
+    for first in (0..n).step_by(LANES) {
+        monitor.check()?;
+        let (mut axes, width) = (vec![Lanes::default(); n], LANES.min(n - first));
+        (0..width).for_each(|lane| axes[first + lane].0[lane] = 1.0);
+        operator.apply(&axes, &mut images);
+        matrix.as_mut().subcols_mut(first, width).copy_from(view(&images).subcols(0, width));
+    }
+    Ok(matrix)
 }
 
 /// Eight vectors as the columns of a matrix.
@@ -23,12 +66,6 @@ pub fn view(panel: &[Lanes]) -> MatRef<'_, f64> {
 pub fn view_mut(panel: &mut [Lanes]) -> MatMut<'_, f64> {
     let rows = panel.len();
     MatMut::from_row_major_slice_mut(bytemuck::cast_slice_mut(panel), rows, LANES)
-}
-
-/// `x -= left (right' x)`.
-pub fn subtract_low_rank(x: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    let coefficients = right.transpose() * x.as_ref();
-    matmul(x, Accum::Add, left, &coefficients, -1.0, Par::Seq);
 }
 
 /// Eight vectors of random signs. A sample's signs follow from its key, not from its row.
@@ -47,15 +84,6 @@ pub fn random_signs(keys: &[u64], draw: u64) -> Vec<Lanes> {
     signs
 }
 
-#[inline(always)]
-pub fn inner<V: Value>(a: &[V], b: &[V]) -> V {
-    let mut sum = V::default();
-    for (&a, &b) in a.iter().zip(b) {
-        sum += a * b;
-    }
-    sum
-}
-
 /// Solves `(I - A) x = b` by conjugate gradients, for a positive definite `I - A`.
 /// Stops when the residual is `tolerance` times `b`; the error of `b'x` is the square of that.
 pub fn solve_shifted<V: Value>(
@@ -66,7 +94,7 @@ pub fn solve_shifted<V: Value>(
 ) -> Result<Vec<V>> {
     let mut x = vec![V::default(); b.len()];
     let (mut residual, mut direction, mut image) = (b.to_vec(), b.to_vec(), x.clone());
-    let initial = inner(b, b);
+    let initial = V::inner(b, b);
     let mut squares = initial;
     for _ in 0..1000 {
         if squares.ratio(initial).largest() <= tolerance * tolerance {
@@ -75,14 +103,14 @@ pub fn solve_shifted<V: Value>(
         monitor.check()?;
         operator.apply(&direction, &mut image);
         image.iter_mut().zip(&direction).for_each(|(image, &d)| *image = d - *image);
-        let step = squares.ratio(inner(&direction, &image));
+        let step = squares.ratio(V::inner(&direction, &image));
         for (((x, residual), &d), &image) in
             x.iter_mut().zip(&mut residual).zip(&direction).zip(&image)
         {
             *x += d * step;
             *residual = *residual - image * step;
         }
-        let before = std::mem::replace(&mut squares, inner(&residual, &residual));
+        let before = std::mem::replace(&mut squares, V::inner(&residual, &residual));
         let carry = squares.ratio(before);
         direction.iter_mut().zip(&residual).for_each(|(d, &residual)| *d = residual + *d * carry);
     }

@@ -4,7 +4,7 @@ use faer::{Mat, MatRef};
 
 use super::keys::keys;
 use super::links::{log_linear, logistic};
-use super::project_out;
+use crate::linalg::operator::project_out;
 use crate::linalg::dot;
 use crate::quadform::Tail;
 use crate::runtime::Monitor;

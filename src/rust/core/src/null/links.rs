@@ -2,7 +2,7 @@
 
 use faer::{Col, Mat, Par};
 
-use super::project_out;
+use crate::linalg::operator::project_out;
 use crate::linalg::eigen;
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};

@@ -4,13 +4,12 @@ mod fit;
 mod keys;
 mod links;
 
-use faer::Mat;
-
 pub use fit::{Fit, fit};
 pub use links::softplus;
 
 use crate::linalg::lanes::{LANES, Lanes};
-use crate::linalg::{add_scaled, dot};
+use crate::linalg::dot;
+use crate::linalg::operator::project_out;
 
 /// A fit in the form that the tests use. With `v` the trait's variance (1 if quantitative),
 /// scores are `G'r` and their covariance is `G'√v (I - XX') √v G`.
@@ -56,12 +55,5 @@ impl Null {
     pub fn whiten(&self, x: &mut [f64]) {
         x.iter_mut().zip(&self.deviation).for_each(|(x, deviation)| *x *= deviation);
         project_out(&self.fit.basis, x);
-    }
-}
-
-/// Takes from `x` its part along the orthonormal columns of `basis`.
-pub fn project_out(basis: &Mat<f64>, x: &mut [f64]) {
-    for column in (0..basis.ncols()).map(|j| basis.col_as_slice(j)) {
-        add_scaled(x, -dot(column, x), column);
     }
 }

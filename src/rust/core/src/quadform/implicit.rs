@@ -37,7 +37,16 @@ pub struct Implicit<'a, A, F> {
     pub keys: &'a [u64],
     /// The relative error to aim for; it grows with `ln p` below 1e-15.
     pub tolerance: f64,
+    /// The most eigenvectors that are worth keeping.
+    pub max_rank: usize,
     pub monitor: &'a Monitor,
+}
+
+pub struct Estimate {
+    /// `None` if the form vanishes on the contrasts.
+    pub tail: Option<Tail>,
+    /// Whether the tolerance was met.
+    pub settled: bool,
 }
 
 /// `T = V Θ V' + diag(rest) + what is left out`.
@@ -64,14 +73,14 @@ struct Terms {
 }
 
 impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
-    /// The chance that the form is positive; `None` if it vanishes on the contrasts.
-    pub fn positive_tail(&self) -> Result<Option<Tail>> {
+    /// The chance that the form is positive.
+    pub fn positive_tail(&self) -> Result<Estimate> {
         let n = self.operator.size();
         let mut krylov = Krylov::new(self.operator, self.keys, Mat::zeros(n, 0));
         let rounding = 1e-8 * self.scale.iter().map(|s| s * s).sum::<f64>() / (n as f64).sqrt();
         // The basis has twice the rank's columns, and must stay within half a gigabyte.
         let most = if n <= 512 { n } else { ((1 << 25) / n).clamp(LANES, 256) };
-        let mut rank = 0;
+        let (most, mut rank) = (most.min(self.max_rank), 0);
         loop {
             let unfinished = rank == 0 || krylov.grow(2 * rank, self.monitor)?;
             let last = rank >= most || (!unfinished && rank >= krylov.basis.ncols());
@@ -81,13 +90,15 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             match if vanishes { None } else { Saddle::find(&form, 0.0)? } {
                 Some(saddle) => {
                     let (corrected, error) = self.correct(&form, &split, saddle.s(), rank)?;
-                    if last || error <= self.tolerance * saddle.leniency() {
-                        let integral = saddle.integrate(&corrected, 0.0, self.tolerance / 10.0);
-                        return integral.map(Some);
+                    let settled = error <= self.tolerance * saddle.leniency();
+                    if last || settled {
+                        let tail = saddle.integrate(&corrected, 0.0, self.tolerance / 10.0);
+                        return Ok(Estimate { tail: Some(tail?), settled });
                     }
                 }
                 None if last => {
-                    return Ok((!vanishes).then(|| inversion::outside_support(&form, 0.0)));
+                    let tail = (!vanishes).then(|| inversion::outside_support(&form, 0.0));
+                    return Ok(Estimate { tail, settled: false });
                 }
                 None => {}
             }
