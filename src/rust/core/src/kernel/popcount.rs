@@ -18,8 +18,6 @@ use crate::linalg::vectorised;
 /// The samples on each side of the block that is counted in registers.
 const ROWS: usize = 16;
 const COLUMNS: usize = 4;
-/// The words counted at once: `ROWS` samples of them fit the first cache.
-const WORDS: usize = 128;
 
 /// Both planes of one word of `N` samples.
 #[derive(Clone, Copy)]
@@ -34,25 +32,7 @@ type Counter = fn(&[Group<ROWS>], &[Group<COLUMNS>], u32) -> Counts;
 pub type Side<'a> = (&'a Planes, Range<usize>);
 
 pub fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut<'_, f64>) {
-    let (shift, scale) = if recipe.form == Form::Ibs { (0, -2.0) } else { (1, 1.0) };
-    let count = counters()[0];
-    for words in pieces(0..left.0.n_words(), WORDS) {
-        let left_groups = regroup::<ROWS>(&left, words.clone());
-        for columns in pieces(0..out.ncols(), 128) {
-            let samples = right.1.start + columns.start..right.1.start + columns.end;
-            let right_groups = regroup::<COLUMNS>(&(right.0, samples), words.clone());
-            for (i, a) in left_groups.chunks(words.len()).enumerate() {
-                for (j, b) in right_groups.chunks(words.len()).enumerate() {
-                    let places = columns.start + j * COLUMNS..columns.end;
-                    for (counts, j) in count(a, b, shift).iter().zip(places) {
-                        let out = &mut column_mut(out.rb_mut(), j)[i * ROWS..];
-                        out.iter_mut().zip(counts).for_each(|(out, count)| *out += scale * count);
-                    }
-                }
-            }
-        }
-    }
-    add_margins(recipe, &left, &right, out.rb_mut());
+    add_counts(recipe, &left, &right, out.rb_mut());
     if right.0.missing.iter().any(|&word| word != 0) {
         correct_missing(recipe, &left, &right, true, out.rb_mut());
     }
@@ -63,34 +43,45 @@ pub fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut
     }
 }
 
-/// Lays out groups of `N` samples, each with its words together.
-fn regroup<const N: usize>((planes, samples): &Side<'_>, words: Range<usize>) -> Vec<Group<N>> {
-    let mut groups = vec![Group([[0; N]; 2]); samples.len().div_ceil(N) * words.len()];
-    for (at, word) in words.clone().enumerate() {
-        let word = planes.word(word, samples.clone());
-        for (plane, bits) in [word.homozygous, word.sign].into_iter().enumerate() {
-            let (whole, rest) = bits.as_chunks::<N>();
-            for (group, bits) in whole.iter().enumerate() {
-                groups[group * words.len() + at].0[plane] = *bits;
-            }
-            if !rest.is_empty() {
-                groups[whole.len() * words.len() + at].0[plane][..rest.len()].copy_from_slice(rest);
-            }
-        }
-    }
-    groups
-}
-
-/// Adds the parts of the sum that depend on one sample alone.
-fn add_margins(recipe: &Recipe<'_>, left: &Side<'_>, right: &Side<'_>, mut out: MatMut<'_, f64>) {
+fn add_counts(recipe: &Recipe<'_>, left: &Side<'_>, right: &Side<'_>, mut out: MatMut<'_, f64>) {
+    let (shift, scale) = if recipe.form == Form::Ibs { (0, -2.0) } else { (1, 1.0) };
+    // The part of the sum that depends on one sample alone.
     let margin = |&[none, two]: &[u32; 2]| match recipe.form {
         Form::Ibs => f64::from(none + two),
         _ => f64::from(two) - f64::from(none) + recipe.means.len() as f64 / 2.0,
     };
-    let rows: Vec<f64> = left.0.homozygotes[left.1.clone()].iter().map(margin).collect();
-    for (j, shift) in right.0.homozygotes[right.1.clone()].iter().map(margin).enumerate() {
-        let out = column_mut(out.rb_mut(), j);
-        out.iter_mut().zip(&rows).for_each(|(out, row)| *out += row + shift);
+    let row_margins: Vec<f64> = left.0.homozygotes[left.1.clone()].iter().map(margin).collect();
+    let (count, words) = (counters()[0], left.0.n_words());
+    let (mut a, mut b) = (Vec::new(), Vec::new());
+    let mut counts = vec![[[0.0; ROWS]; COLUMNS]; out.nrows().div_ceil(ROWS)];
+    regroup(left.0, left.1.clone(), &mut a);
+    for samples in pieces(right.1.clone(), 16 * COLUMNS) {
+        regroup(right.0, samples.clone(), &mut b);
+        for (b, samples) in b.chunks(words).zip(pieces(samples, COLUMNS)) {
+            counts.iter_mut().zip(a.chunks(words)).for_each(|(out, a)| *out = count(a, b, shift));
+            for (at, j) in samples.enumerate() {
+                let own = margin(&right.0.homozygotes[j]);
+                let out = column_mut(out.rb_mut(), j - right.1.start).chunks_mut(ROWS);
+                for ((out, margins), counts) in out.zip(row_margins.chunks(ROWS)).zip(&counts) {
+                    for ((out, margin), count) in out.iter_mut().zip(margins).zip(&counts[at]) {
+                        *out += scale * count + margin + own;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Lays out groups of `N` samples, each with its words together.
+fn regroup<const N: usize>(planes: &Planes, samples: Range<usize>, groups: &mut Vec<Group<N>>) {
+    let padded = |bits: &[u64]| match bits.first_chunk() {
+        Some(&whole) => whole,
+        None => std::array::from_fn(|i| bits.get(i).copied().unwrap_or(0)),
+    };
+    groups.clear();
+    for samples in pieces(samples, N) {
+        let words = (0..planes.n_words()).map(|word| planes.word(word, samples.clone()));
+        groups.extend(words.map(|word| Group([padded(word.homozygous), padded(word.sign)])));
     }
 }
 
@@ -243,6 +234,7 @@ mod tests {
 
     #[test]
     fn every_instruction_set_counts_alike() {
+        const WORDS: usize = 100;
         let mut rng = random::stream(1, 0);
         let mut left: Vec<_> = (0..WORDS).map(|_| Group(rng.random())).collect();
         let mut right: Vec<_> = (0..WORDS).map(|_| Group(rng.random())).collect();
