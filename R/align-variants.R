@@ -15,8 +15,8 @@ twin_variants <- function(genotypes) {
   at <- which(repeated(variants$pos))
   a <- variants$allele1[at]
   b <- variants$allele2[at]
-  keys <- paste(variant_ids(genotypes, at), variants$chr[at], variants$pos[at], pmin(a, b), pmax(a, b))
-  twins <- at[repeated(keys)]
+  places <- paste(variant_ids(genotypes, at), variants$chr[at], variants$pos[at])
+  twins <- at[repeated(paste(places, pmin(a, b), pmax(a, b)))]
   if (length(twins) < genotypes$n_variants / 2) twins else integer()
 }
 
@@ -81,7 +81,8 @@ allele_maps <- function(known, new, pairs) {
   half <- function(a, b, c, d) a == b & !unseen(a) & (unseen(c) | unseen(d))
   case <- data.table::fcase(
     a1 == b1 & a2 == b2, 1L, a1 == b2 & a2 == b1, 2L,
-    half(a1, b1, a2, b2) | half(a2, b2, a1, b1), 3L, half(a1, b2, a2, b1) | half(a2, b1, a1, b2), 4L,
+    half(a1, b1, a2, b2) | half(a2, b2, a1, b1), 3L,
+    half(a1, b2, a2, b1) | half(a2, b1, a1, b2), 4L,
     b1 == b2 & b1 == a1 & !unseen(b1), 5L, b1 == b2 & b1 == a2 & !unseen(b1), 6L
   )
   list(offset = c(0, 2, 0, 2, 2, 0)[case], slope = c(1, -1, 1, -1, 0, 0)[case], exact = case <= 2)
@@ -100,17 +101,20 @@ sole_best <- function(group, rank) {
 report_unmatched <- function(known, new, left, min_matched, call) {
   total <- length(known$id)
   if (left[3] == total) return(invisible())
-  counts <- -diff(c(total, left))
-  reasons <- paste(counts, c("absent", "with other alleles", "with a repeated ID"))[counts > 0]
-  summary <- sprintf("Matched %d of %d variants (%s).", left[3], total, toString(reasons))
+  lost <- -diff(c(total, left))
+  names(lost) <- c("absent", "with other alleles", "with a repeated ID")
+  matched <- "Matched {left[3]} of {total} variant{?s} ({tally(lost)})."
   if (left[3] == 0 || left[3] < min_matched * total) {
     abort("variants", c(
-      "{summary} That is too few.",
+      paste(matched, "That is too few."),
       i = "The training genotypes have IDs like {.val {known$id[1]}}; {.arg genotypes} has
            {.val {new$id[1]}}.",
       i = "Give both the same IDs and strand, or train on the variants that they share.
            {.fn predict} takes a lower {.arg min_matched}."
     ), call)
   }
-  inform("{summary} The others take their training means.")
+  inform(paste(matched, "The others take their training means."))
 }
+
+# Named counts as text, like "2 absent, 1 with other alleles".
+tally <- function(counts) toString(paste(counts, names(counts))[counts > 0])

@@ -166,6 +166,5 @@ plot.genokern_accuracy <- function(x, ...) {
     ggplot2::geom_abline(colour = "grey50") +
     ggplot2::geom_point(alpha = 0.4, size = 0.8, colour = "#1f5f8b") +
     ggplot2::facet_wrap("model") +
-    ggplot2::labs(x = "Held-out prediction", y = "Observed") +
-    ggplot2::theme_bw()
+    ggplot2::labs(x = "Held-out prediction", y = "Observed")
 }

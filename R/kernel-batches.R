@@ -2,17 +2,21 @@
 given_batches <- function(batches, data, data_rows, call = caller_env()) {
   if (is.null(batches)) return(NULL)
   if (rlang::is_string(batches) && batches %in% names(data)) batches <- data[[batches]]
-  valid <- function(rows) is.numeric(rows) && all(rows %in% seq_len(nrow(data)) & !duplicated(rows))
   if (is.atomic(batches) && length(batches) == nrow(data) && !anyNA(batches[data_rows])) {
     labels <- batches[data_rows]
     return(unname(split(seq_along(data_rows), match(labels, labels))))
   }
-  if (!is.list(batches) || length(batches) == 0 || !all(vapply(batches, valid, TRUE))) {
+  if (!is_row_list(batches, nrow(data))) {
     abort("argument", "{.arg batches} must name a column of {.arg data}, give a label for each of
                        its rows, or be a list of row numbers. No label may be missing.", call)
   }
   position <- match(seq_len(nrow(data)), data_rows)
   lapply(unname(batches), function(rows) sort(position[rows]))
+}
+
+is_row_list <- function(x, n) {
+  is.list(x) && length(x) > 0 && all(vapply(x, is.numeric, TRUE)) &&
+    all(unlist(x) %in% seq_len(n)) && all(vapply(x, anyDuplicated, 0L) == 0)
 }
 
 # A batch must have more samples than covariates, and by more if it is to be solved alone.

@@ -33,8 +33,7 @@ scaled_control <- function(model, ols) {
 }
 
 given_components <- function(theta, size, call) {
-  if (!is.numeric(theta) || length(theta) != size || !all(is.finite(theta) & theta >= 0) ||
-        theta[size] == 0) {
+  if (!are_non_negative(theta) || length(theta) != size || theta[size] == 0) {
     abort("argument", "{.arg control$components} must be {size} variances, ending with a positive
                        residual variance.", call)
   }
@@ -100,7 +99,8 @@ separate_reml <- function(runner, control, whole_sample) {
   weights <- lapply(equations, function(one) scaled_inverse(one$s) / length(fits))
   list(theta = mean_of(thetas), gram = sum_of(fits, "gram"),
        converged = all(vapply(fits, `[[`, TRUE, "converged")),
-       steps = max(vapply(fits, `[[`, 0L, "steps")), forms = list(priors = thetas, weights = weights))
+       steps = max(vapply(fits, `[[`, 0L, "steps")),
+       forms = list(priors = thetas, weights = weights))
 }
 
 # Iterates the pooled equations, which maximises the sum of the batches' restricted likelihoods.

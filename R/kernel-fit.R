@@ -83,9 +83,9 @@ variance_inflation <- function(gram) {
 
 confounding_note <- function(components) {
   terms <- components$term[components$confounded]
-  others <- if (length(terms) > 1) "each other" else "the covariates or the other terms"
   cli::format_inline(paste(
-    "Confounded: {.val {terms}} cannot be told apart from {others}.",
+    "Confounded: {.val {terms}} cannot be told apart from",
+    if (length(terms) > 1) "each other." else "the covariates or the other terms.",
     "The split of the variance is unreliable; predictions can still be used."
   ))
 }

@@ -24,7 +24,7 @@ new_input <- function(type, variants = NULL, coding = "additive", weights = NULL
                       bandwidth = 1, call = caller_env()) {
   if (is.character(weights)) {
     check_choice(weights, c("uniform", "beta", "wss", "log"), call = call)
-  } else if (!is.null(weights) && !(is.numeric(weights) && all(is.finite(weights) & weights >= 0))) {
+  } else if (!is.null(weights) && !are_non_negative(weights)) {
     abort("argument", "{.arg weights} must be finite numbers of at least zero, or a name.", call)
   }
   input <- list(
@@ -35,6 +35,8 @@ new_input <- function(type, variants = NULL, coding = "additive", weights = NULL
   )
   structure(input, class = "genokern_input")
 }
+
+are_non_negative <- function(x) is.numeric(x) && all(is.finite(x) & x >= 0)
 
 # Replaces an input's `variants` with their `columns` in `genotypes`, and lines up its weights.
 locate_input <- function(input, genotypes, call = caller_env()) {
@@ -94,7 +96,8 @@ store_genotypes <- function(view, budget, threads, call = caller_env()) {
 # leave its `columns`.
 learn_recipe <- function(input, source, rows, threads, call = caller_env()) {
   moments_of <- function(coding) {
-    variant_moments(genotype_view(source, rows, variant_picks(input$columns), coding), threads, call)
+    view <- genotype_view(source, rows, variant_picks(input$columns), coding)
+    variant_moments(view, threads, call)
   }
   moments <- moments_of(input$coding)
   weights <- input$weights

@@ -137,14 +137,16 @@ kernel_heading <- function(fit) {
     if (length(model$batches) > 0) paste(length(model$batches), "batches"),
     if (model$route == "iterative") "iterative route"
   )
-  c(paste(kind, "for", fit$trait), toString(c(paste(big(length(fit$dual)), "samples"), variants, how)))
+  c(paste(kind, "for", fit$trait),
+    toString(c(paste(big(length(fit$dual)), "samples"), variants, how)))
 }
 
 kernel_notes <- function(fit) {
   components <- fit$components
+  bounded <- components$term[components$boundary]
   c(
     if (!fit$converged) "REML did not converge.",
-    if (fit$boundary) paste0("At the lower bound: ", toString(components$term[components$boundary]), "."),
+    if (fit$boundary) paste0("At the lower bound: ", toString(bounded), "."),
     if (any(components$confounded)) confounding_note(components),
     if (is_binary(fit$model$y)) "The trait takes two values, and is fitted as a linear model."
   )
@@ -164,6 +166,5 @@ plot.genokern_varcomp <- function(x, ...) {
     ggplot2::geom_errorbar(ggplot2::aes(xmin = .data$low, xmax = .data$high), width = 0.2,
                            na.rm = TRUE) +
     ggplot2::expand_limits(x = c(0, 1)) +
-    ggplot2::labs(x = paste("Share of the variance of", x$trait), y = NULL) +
-    ggplot2::theme_bw()
+    ggplot2::labs(x = paste("Share of the variance of", x$trait), y = NULL)
 }

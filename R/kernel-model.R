@@ -48,7 +48,9 @@ fit_kernel_model <- function(formula, data, id, genotypes, inputs, degree, setti
   model$batches <- given_batches(batches, data, matched$data_rows, call)
   columns <- sort(unique(unlist(lapply(inputs, `[[`, "columns"), use.names = FALSE)))
   model <- choose_route(model, length(columns), call)
-  if (!all(ready)) model <- with_stored_genotypes(model, genotypes, matched$rows, columns, threads, call)
+  if (!all(ready)) {
+    model <- with_stored_genotypes(model, genotypes, matched$rows, columns, threads, call)
+  }
   model <- choose_batches(model, call)
   check_kernels(inputs, threads, call)
 

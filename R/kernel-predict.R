@@ -8,8 +8,9 @@
 #' any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
 #' calls take the training mean, and so do variants that cannot be matched, which a note counts.
 #'
-#' A matrix has no alleles, so it must count the same ones as the training genotypes. Without
-#' variant IDs, it must also have the same columns.
+#' A matrix has no alleles, so it must count the same ones as the training genotypes; where the
+#' frequencies among 20 or more people contradict that, there is a warning. Without variant IDs, it
+#' must also have the same columns.
 #'
 #' @param object A fit from [knn_fit()] or [varcomp_fit()].
 #' @param newdata A data frame with the new people's IDs and covariates. If the model has no
@@ -50,6 +51,7 @@ predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, k
   }
   predicted <- errors <- rep(NA_real_, new$n)
   if (length(new$at) > 0) {
+    if (isTRUE(new$alleles_unknown)) check_counted_alleles(fit, new, threads)
     cross <- cross_network(fit, new, threads)
     predicted[new$at] <- predict_samples(fit, new, cross, threads)
     if (!all(is.finite(predicted[new$at]))) {
@@ -98,12 +100,35 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
     new <- c(new, list(at = matched$data_rows, x = x[matched$data_rows, , drop = FALSE],
                        rows = matched$rows, kernels = Map(at_rows, kernels, matched$kernel_rows)))
   }
-  counts <- c(new$n - length(usable), length(usable) - length(new$at))
-  reasons <- toString(paste(counts, c("with a missing covariate", "not genotyped"))[counts > 0])
-  if (any(counts > 0)) inform("No prediction for {sum(counts)} of {new$n} sample{?s}: {reasons}.")
+  lost <- c(`with a missing covariate` = new$n - length(usable),
+            `not genotyped` = length(usable) - length(new$at))
+  if (any(lost > 0)) inform("No prediction for {sum(lost)} of {new$n} sample{?s}: {tally(lost)}.")
   if (is.null(genotypes)) return(new)
+  unknown <- is.null(fit$variants$allele1) || is.null(genotypes$variants$allele1)
   c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
-              source = genotype_source(genotypes, call)))
+              source = genotype_source(genotypes, call), alleles_unknown = unknown))
+}
+
+# Without allele letters, only frequencies can show that the two sides count different alleles.
+# Populations differ this much at a few variants in a hundred, and a few people at more.
+check_counted_alleles <- function(fit, new, threads, call = caller_env()) {
+  if (length(new$rows) < 20) return(invisible())
+  frequencies <- function(source, rows, picks) {
+    variant_moments(genotype_view(source, rows, picks), threads, call)$means / 2
+  }
+  model <- fit$model
+  old <- frequencies(model$source, model$rows, variant_picks(seq_len(model$source$n_variants)))
+  now <- frequencies(new$source, new$rows, new$picks)
+  telling <- which(abs(old - 0.5) > 0.2 & !is.na(now))
+  reversed <- sum(abs(now - old)[telling] > 0.45)
+  if (reversed > max(2, 0.1 * length(telling))) {
+    cli::cli_warn(c(
+      "{.arg genotypes} seems to count the other allele: the frequency is reversed at {reversed} of
+       the {length(telling)} variants with a clear minor allele.",
+      i = "A matrix does not say which allele it counts. Fit and predict from {.fn read_genotypes}
+           handles, which do, or recount the matrix."
+    ), class = "genokern_warning")
+  }
 }
 
 everyone_in <- function(target, fit, call) {

@@ -76,8 +76,8 @@ knn_inputs <- function(input, genotypes, call = caller_env()) {
 without_variants <- function(inputs, twins, genotypes) {
   twins <- intersect(twins, unlist(lapply(inputs, `[[`, "columns"), use.names = FALSE))
   if (length(twins) == 0) return(inputs)
-  inform("Left out {length(twins)} variant{?s} that no new file could tell from another with the same
-          ID, position and alleles, such as {.val {variant_ids(genotypes, twins[1])}}.")
+  inform("Left out {length(twins)} variant{?s} that no new file could tell from another with the
+          same ID, position and alleles, such as {.val {variant_ids(genotypes, twins[1])}}.")
   lapply(inputs, function(input) {
     kept <- !input$columns %in% twins
     if (is.numeric(input$weights)) input$weights <- input$weights[kept]

@@ -22,7 +22,8 @@ knn_test <- function(fit, threads = NULL) {
   threads <- resolve_threads(threads)
   linear <- rowSums(fit$model$powers) == 1
   null_size <- if (all(linear)) 0 else sum(linear)
-  check_memory(8 * length(fit$dual)^2 * (2 * null_size + 7) + genotype_bytes(fit$model), "This test",
+  bytes <- 8 * length(fit$dual)^2 * (2 * null_size + 7) + genotype_bytes(fit$model)
+  check_memory(bytes, "This test",
                "Test a fit of fewer samples, or compare models with `cross_validate()`.")
   tests <- list(genetic = test_terms(fit, TRUE, FALSE, threads))
   if (!all(linear)) tests$nonlinear <- test_terms(fit, !linear, linear, threads)

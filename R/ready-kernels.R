@@ -4,16 +4,22 @@ as_kernel <- function(x, name, square = TRUE, call = caller_env()) {
     check_memory(8 * prod(dim(x)), "A dense copy of this kernel", "Use fewer samples.", call)
     x <- as.matrix(x)
   }
-  if (!is.matrix(x) || !is.numeric(x) || length(x) == 0 || square && nrow(x) != ncol(x)) {
-    abort("kernel", "The kernel {.val {name}} must be a {if (square) 'square ' else ''}numeric
-                     matrix.", call)
+  if (!is.matrix(x) || !is.numeric(x) || length(x) == 0) {
+    abort("kernel", "The kernel {.val {name}} must be a numeric matrix.", call)
   }
-  if (square && !identical(rownames(x), colnames(x)) && setequal(rownames(x), colnames(x))) {
+  if (square) check_square(x, name, call)
+  if (!is.double(x)) storage.mode(x) <- "double"
+  x
+}
+
+check_square <- function(x, name, call) {
+  if (nrow(x) != ncol(x)) {
+    abort("kernel", "The kernel {.val {name}} must be square, not {nrow(x)} by {ncol(x)}.", call)
+  }
+  if (!identical(rownames(x), colnames(x)) && setequal(rownames(x), colnames(x))) {
     abort("kernel", c("The kernel {.val {name}} has its rows and columns in different orders.",
                       i = "Reorder it with {.code kernel[, rownames(kernel)]}."), call)
   }
-  if (!is.double(x)) storage.mode(x) <- "double"
-  x
 }
 
 is_kernel <- function(x) is.matrix(x) || inherits(x, "Matrix")

@@ -22,7 +22,7 @@
 #' and have no standard error.
 #'
 #' @param formula The trait and its covariates, like `y ~ age + sex`. A trait with two values is
-#'   fitted as a linear model.
+#'   fitted as a linear model; a factor's second level counts as 1.
 #' @param data A data frame with a row for each sample.
 #' @param kernels A symmetric matrix, or a list of up to 100, such as those of [genetic_kernel()]
 #'   and [read_grm()]. Row names are sample IDs. Eigenvalues may fall below zero by up to 5% of the

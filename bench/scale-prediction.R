@@ -16,7 +16,7 @@ set.seed(1)
 genotypes <- simulate_genotypes(n + n %/% 10, 4000, min_maf = 0.01, chromosomes = 8,
                                 file = tempfile(fileext = ".bed"))
 people <- simulate_phenotype(genotypes, heritability = 0.3)
-people$y <- people$y + simulate_phenotype(genotypes, heritability = 0.3, effects = "interaction")$genetic
+people$y <- people$y + simulate_phenotype(genotypes, heritability = 0.3, link = "square")$genetic
 people$age <- rnorm(nrow(people), 73, 7)
 people$sex <- rbinom(nrow(people), 1, 0.5)
 new <- people[-seq_len(n), ]
@@ -41,4 +41,5 @@ dense <- by_route(route = "dense")
 iterative <- by_route(route = "iterative", components = tidy(dense)$estimate)
 difference <- max(abs(predict(iterative, people, genotypes) - predict(dense, people, genotypes)))
 report("The two routes on `predict`, with the same components",
-       data.frame(`Largest difference in predictions` = difference, check.names = FALSE), digits = 2)
+       data.frame(`Largest difference in predictions` = difference, check.names = FALSE),
+       digits = 2)

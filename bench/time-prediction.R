@@ -1,11 +1,12 @@
 # Kernels and REML against PLINK, gaston and rrBLUP: time on one thread, and agreement.
 source("bench/common.R")
 out <- tempfile()
+stem <- workload("kernel")
 
 plink <- function(program, ...) {
   arguments <- c("-u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1", program,
-                 "--bfile", shQuote(workload("kernel")), "--threads 1 --out", shQuote(out), ...)
-  seconds(stopifnot(system2("env", arguments, stdout = FALSE) == 0), times = 1)
+                 "--bfile", shQuote(stem), "--threads 1 --out", shQuote(out), ...)
+  system.time(stopifnot(system2("env", arguments, stdout = FALSE) == 0))[["elapsed"]]
 }
 
 # The largest difference from a lower triangle that PLINK wrote in single precision.
@@ -16,13 +17,13 @@ difference <- function(type, extension) {
 }
 
 kernel_from_files <- function(type, threads) {
-  genetic_kernel(read_genotypes(workload("kernel.bed")), type, threads = threads)
+  genetic_kernel(read_genotypes(paste0(stem, ".bed")), type, threads = threads)
 }
 
 timing <- function(job, peer, peer_seconds, run) {
-  one <- seconds(run(1))
-  data.frame(Job = job, Peer = peer, `Peer (s)` = peer_seconds, `genokern (s)` = one,
-             `Times faster` = peer_seconds / one, `Gain from two threads` = one / seconds(run(2)),
+  ours <- c(seconds(run(1)), seconds(run(2))) # nolint: object_usage_linter.
+  data.frame(Job = job, Peer = peer, `Peer (s)` = peer_seconds, `genokern (s)` = ours[1],
+             `Times faster` = peer_seconds / ours[1], `Gain from two threads` = ours[1] / ours[2],
              check.names = FALSE)
 }
 
@@ -57,7 +58,7 @@ peers <- in_peer_r(function(y, x, kernels) {
        rrblup = c(solved$value$Vu, solved$value$Ve), blup = solved$value$u)
 }, people$y, model.matrix(formula, people), kernels)
 
-fit <- function(count, threads = 2) varcomp_fit(formula, people, kernels[1:count], threads = threads)
+fit <- function(count, t = 2) varcomp_fit(formula, people, kernels[1:count], threads = t)
 times <- rbind(
   times,
   timing("REML, two kernels", "gaston lmm.aireml", peers$seconds[1], function(t) fit(2, t)),

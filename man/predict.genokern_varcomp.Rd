@@ -55,8 +55,9 @@ swapped pair is recounted, and strands are never guessed, so A/T and C/G variant
 any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
 calls take the training mean, and so do variants that cannot be matched, which a note counts.
 
-A matrix has no alleles, so it must count the same ones as the training genotypes. Without
-variant IDs, it must also have the same columns.
+A matrix has no alleles, so it must count the same ones as the training genotypes; where the
+frequencies among 20 or more people contradict that, there is a warning. Without variant IDs, it
+must also have the same columns.
 }
 \examples{
 genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)

@@ -21,7 +21,7 @@ varcomp_fit(
 }
 \arguments{
 \item{formula}{The trait and its covariates, like \code{y ~ age + sex}. A trait with two values is
-fitted as a linear model.}
+fitted as a linear model; a factor's second level counts as 1.}
 
 \item{data}{A data frame with a row for each sample.}
 

@@ -21,7 +21,7 @@ with_gaps <- function(g, share = 0.05, seed = 1) {
 counts_as_bed <- function(g, allele1 = "A", allele2 = "G", pos = seq_len(ncol(g)),
                           envir = parent.frame()) {
   stem <- file.path(withr::local_tempdir(.local_envir = envir), "cohort")
-  write_bed(stem, rownames(g), 1, function(block) g)
+  write_bed(stem, rownames(g), 1, function(block) g) # nolint: object_usage_linter.
   writeLines(paste(1, colnames(g), 0, pos, allele1, allele2, sep = "\t"), paste0(stem, ".bim"))
   read_genotypes(paste0(stem, ".bed"))
 }

@@ -21,6 +21,15 @@ ref_kernel_gaussian <- function(g, h = 1, train = seq_len(nrow(g))) {
   exp(-h * d / mean(d[train, train]))
 }
 
+ref_kernel <- function(g, type, train = seq_len(nrow(g))) {
+  p <- colMeans(g[train, ]) / 2
+  switch(type,
+    product = ref_kernel_product(g), ibs = ref_kernel_ibs(g), covariance = ref_kernel_covariance(g),
+    polynomial = ref_kernel_polynomial(g), gaussian = ref_kernel_gaussian(g, train = train),
+    grm = ref_kernel_product(scale(g, 2 * p, sqrt(2 * p * (1 - p))))
+  )
+}
+
 # For the product kernel this equals subtracting each SNP's training mean.
 ref_centre_kernel <- function(k, train = seq_len(nrow(k))) {
   m <- rowMeans(k[, train, drop = FALSE])
@@ -46,10 +55,13 @@ ref_expand_basis <- function(inputs, degree = 2) {
 
 # Recommended: centre the inputs, expand, scale every monomial.
 ref_default_basis <- function(inputs, degree = 2, train = seq_len(nrow(inputs[[1]]))) {
-  lapply(ref_expand_basis(lapply(inputs, ref_centre_kernel, train), degree), ref_scale_kernel, train)
+  centred <- lapply(inputs, ref_centre_kernel, train)
+  lapply(ref_expand_basis(centred, degree), ref_scale_kernel, train)
 }
 
-ref_subset_basis <- function(ks, rows, cols = rows) lapply(ks, function(k) k[rows, cols, drop = FALSE])
+ref_subset_basis <- function(ks, rows, cols = rows) {
+  lapply(ks, function(k) k[rows, cols, drop = FALSE])
+}
 
 ## MINQUE ----------------------------------------------------------------------
 
@@ -137,7 +149,9 @@ ref_minque_default <- function(ks, y, x, max_steps = 100, tol = 1e-6, phi_floor 
 # Pools the normal equations of `batches` (a list of row indices; concatenate epochs).
 # `vcov` is 2 tr(A_i V A_j V) for the unconstrained estimate `raw`, with the FULL V.
 ref_minque_batched <- function(ks, y, x, batches, phi_floor = 1e-3) {
-  eqs <- lapply(batches, function(b) ref_minque_equations(ref_subset_basis(ks, b), y[b], x[b, , drop = FALSE]))
+  eqs <- lapply(batches, function(b) {
+    ref_minque_equations(ref_subset_basis(ks, b), y[b], x[b, , drop = FALSE])
+  })
   s <- Reduce(`+`, lapply(eqs, `[[`, "s"))
   q <- Reduce(`+`, lapply(eqs, `[[`, "q"))
   theta <- ref_solve_bounded(s, q, c(rep(0, length(ks)), phi_floor * ref_ols_variance(y, x)))
@@ -163,11 +177,13 @@ ref_minque_batched <- function(ks, y, x, batches, phi_floor = 1e-3) {
 ref_score_test <- function(null, k, y, x) {
   theta <- ref_minque_default(null, y, x)$theta
   nuisance <- if (sd(diag(k)) > 1e-8 * mean(diag(k))) list(diag(diag(k)))
-  eq <- ref_minque_equations(c(list(k), nuisance, null), y, x, c(0, rep(0, length(nuisance)), theta))
+  prior <- c(0, rep(0, length(nuisance)), theta)
+  eq <- ref_minque_equations(c(list(k), nuisance, null), y, x, prior)
   a <- c(1, -ref_inverse_scaled(eq$s[-1, -1]) %*% eq$s[-1, 1])
   root <- chol(ref_covariance(null, theta))
   form <- root %*% ref_weighted_sum(eq$forms, a) %*% t(root)
-  list(statistic = sum(a * eq$q), weights = eigen(form, symmetric = TRUE, only.values = TRUE)$values)
+  list(statistic = sum(a * eq$q),
+       weights = eigen(form, symmetric = TRUE, only.values = TRUE)$values)
 }
 
 ## Prediction ------------------------------------------------------------------
@@ -177,6 +193,12 @@ ref_blup <- function(ks, y, x, theta, ks_new, x_new) {
   v <- ref_covariance(ks, theta)
   b <- solve(t(x) %*% solve(v, x), t(x) %*% solve(v, y))
   drop(x_new %*% b + ref_weighted_sum(ks_new, theta[seq_along(ks)]) %*% solve(v, y - x %*% b))
+}
+
+# Predictions for the samples of `case` outside `train`.
+ref_held_out <- function(basis, theta, train, case) {
+  ref_blup(ref_subset_basis(basis, train), case$y[train], case$x[train, ], theta,
+           ref_subset_basis(basis, -train, train), case$x[-train, ])
 }
 
 # Leave-one-out predictions: b is re-estimated; theta and the basis are held fixed.

@@ -11,7 +11,8 @@ test_that("each fold learns everything from the other folds", {
       basis <- ref_default_basis(list(kernel), degree, train)
       known <- list(ref_subset_basis(basis, train), cohort$y[train], cohort$x[train, ])
       theta <- do.call(ref_minque_default, c(known, tol = 1e-11))$theta
-      do.call(ref_blup, c(known, list(theta, ref_subset_basis(basis, -train, train), cohort$x[-train, ])))
+      new <- list(ref_subset_basis(basis, -train, train), cohort$x[-train, ])
+      do.call(ref_blup, c(known, list(theta), new))
     }
     expected[-train, ] <- cbind(predict(lm(y ~ age, cohort$data[train, ]), cohort$data[-train, ]),
                                 blup(ref_kernel_product(filled), 1),
@@ -89,8 +90,9 @@ test_that("knn_test() matches the dense score test", {
     0.5 + integrate(integrand, 0, Inf, rel.tol = 1e-9)$value / pi
   }
   # The same steps as the reference, which needs a null kernel, for a null with none.
-  equations <- ref_minque_equations(list(Reduce(`+`, basis), diag(diag(Reduce(`+`, basis)))), case$y,
-                                    case$x, c(0, 0, ref_ols_variance(case$y, case$x)))
+  total <- Reduce(`+`, basis)
+  equations <- ref_minque_equations(list(total, diag(diag(total))), case$y, case$x,
+                                    c(0, 0, ref_ols_variance(case$y, case$x)))
   a <- c(1, -solve(equations$s[-1, -1], equations$s[-1, 1]))
   form <- ref_weighted_sum(equations$forms, a) * ref_ols_variance(case$y, case$x)
   expected <- list(list(statistic = sum(a * equations$q), weights = eigen(form, TRUE, TRUE)$values),

@@ -1,11 +1,3 @@
-dense_kernel <- function(g, type, train = seq_len(nrow(g))) {
-  p <- colMeans(g[train, ]) / 2
-  switch(type,
-    product = ref_kernel_product(g), ibs = ref_kernel_ibs(g), covariance = ref_kernel_covariance(g),
-    polynomial = ref_kernel_polynomial(g), gaussian = ref_kernel_gaussian(g, train = train),
-    grm = ref_kernel_product(scale(g, 2 * p, sqrt(2 * p * (1 - p))))
-  )
-}
 types <- c("product", "grm", "ibs", "covariance", "polynomial", "gaussian")
 
 test_that("every kernel matches its formula on calls, gaps and dosages, from every source", {
@@ -17,7 +9,7 @@ test_that("every kernel matches its formula on calls, gaps and dosages, from eve
   for (type in types) {
     for (case in cases) {
       kernel <- genetic_kernel(case[[1]], type)
-      expect_near(kernel, dense_kernel(mean_imputed(case[[2]]), type), 1e-11)
+      expect_near(kernel, ref_kernel(mean_imputed(case[[2]]), type), 1e-11)
       expect_identical(kernel, t(kernel))
     }
   }
@@ -30,7 +22,7 @@ test_that("kernels hold across chunks of variants, tiles of samples and threads"
   for (g in list(with_gaps(kernel_cohort(n = 41, m = 8300)$g), kernel_cohort(n = 2100, m = 9)$g)) {
     for (type in c("product", "grm", "ibs", "gaussian")) {
       kernel <- genetic_kernel(g, type, threads = 2)
-      expect_near(kernel, dense_kernel(mean_imputed(g), type), 1e-11)
+      expect_near(kernel, ref_kernel(mean_imputed(g), type), 1e-11)
       expect_true(identical(kernel, genetic_kernel(g, type, threads = 1)))
     }
   }
@@ -44,14 +36,15 @@ test_that("a kernel between two sets takes its constants from the reference", {
     filled <- mean_imputed(g, colMeans(g[train, ], na.rm = TRUE))
     for (type in types) {
       expect_near(genetic_kernel(g[-train, 70:1], type, reference = g[train, ]),
-                  dense_kernel(filled, type, train)[-train, train], 1e-11)
+                  ref_kernel(filled, type, train)[-train, train], 1e-11)
     }
   }
 })
 
 test_that("codings, weights and groups of variants apply", {
   g <- with_gaps(kernel_cohort(n = 50, m = 70)$g)
-  expect_near(genetic_kernel(g, coding = "dominant"), ref_kernel_product(mean_imputed(g > 0)), 1e-12)
+  expect_near(genetic_kernel(g, coding = "dominant"),
+              ref_kernel_product(mean_imputed(g > 0)), 1e-12)
   expect_near(genetic_kernel(g * 0.9, "ibs", coding = "recessive"),
               ref_kernel_ibs(mean_imputed(pmax(g * 0.9 - 1, 0))), 1e-12)
   expect_equal(genetic_kernel(g, variants = c("v9", "v2")), genetic_kernel(g[, c(9, 2)]))

@@ -1,11 +1,7 @@
 cohort <- kernel_cohort(n = 150)
 train <- 1:110
 fit_on <- function(genotypes = cohort$g, ..., data = cohort$data[train, ]) {
-  quietly(knn_fit(y ~ age, data, genotypes, ...))
-}
-reference_blup <- function(basis, theta, train, case = cohort) {
-  ref_blup(ref_subset_basis(basis, train), case$y[train], case$x[train, ], theta,
-           ref_subset_basis(basis, -train, train), case$x[-train, ])
+  quietly(knn_fit(y ~ age, data, genotypes, ...)) # nolint: object_usage_linter.
 }
 
 test_that("terms and predictions match the reference for every kind of input", {
@@ -14,7 +10,8 @@ test_that("terms and predictions match the reference for every kind of input", {
   cases <- list(
     list("product", 3, list(product)),
     list(c("covariance", "ibs"), 2, list(ref_kernel_covariance(g), ref_kernel_ibs(g))),
-    list(list(a = 1:5, b = c("v6", "v9")), 2, lapply(list(g[, 1:5], g[, c(6, 9)]), ref_kernel_product)),
+    list(list(a = 1:5, b = c("v6", "v9")), 2,
+         lapply(list(g[, 1:5], g[, c(6, 9)]), ref_kernel_product)),
     list(list(kernel_input("gaussian", bandwidth = 2), ready = product), 1,
          list(ref_kernel_gaussian(g, 2, train), product))
   )
@@ -26,9 +23,11 @@ test_that("terms and predictions match the reference for every kind of input", {
         ref_expand_basis(case[[3]], case[[2]])
       }
       fit <- fit_on(input = case[[1]], degree = case[[2]], basis = basis, method = "minque")
-      expected <- ref_minque_literal(ref_subset_basis(terms, train), cohort$y[train], cohort$x[train, ])
+      expected <- ref_minque_literal(ref_subset_basis(terms, train), cohort$y[train],
+                                     cohort$x[train, ])
       expect_equal(fit$theta, unname(expected$theta), tolerance = 1e-8)
-      expect_near(predict(fit, cohort$data[-train, ], g), reference_blup(terms, fit$theta, train), 1e-8)
+      expect_near(predict(fit, cohort$data[-train, ], g),
+                  ref_held_out(terms, fit$theta, train, cohort), 1e-8)
     }
   }
   expect_identical(tidy(fit_on(input = list(a = 1:5, b = 6:9)))$term,
@@ -37,7 +36,8 @@ test_that("terms and predictions match the reference for every kind of input", {
 
 test_that("standard errors of predictions follow the mixed-model formula", {
   fit <- fit_on()
-  g <- ref_weighted_sum(ref_default_basis(list(ref_kernel_product(cohort$g)), 2, train), fit$theta[1:2])
+  basis <- ref_default_basis(list(ref_kernel_product(cohort$g)), 2, train)
+  g <- ref_weighted_sum(basis, fit$theta[1:2])
   x <- cohort$x
   # Kriging: the error variance of the best linear unbiased predictor.
   system <- rbind(cbind(g[train, train] + fit$theta[3] * diag(110), x[train, ]),
@@ -97,7 +97,8 @@ test_that("variants that share an ID, lack one, or list one allele are matched b
   colnames(g)[1:4] <- c("twin", "twin", "v3", "v4")
   pos <- c(1, 1, 3:25)
   expect_message(fit <- knn_fit(y ~ age, cohort$data, counts_as_bed(g, pos = pos)), "2 variants")
-  expect_near(predict(fit, cohort$data, counts_as_bed(g[, 25:1], pos = rev(pos))), fitted(fit), 1e-10)
+  reversed <- counts_as_bed(g[, 25:1], pos = rev(pos))
+  expect_near(predict(fit, cohort$data, reversed), fitted(fit), 1e-10)
 })
 
 test_that("what cannot be matched is counted, and too much of it is refused", {
@@ -107,8 +108,11 @@ test_that("what cannot be matched is counted, and too much of it is refused", {
   expect_message(predicted <- predict(fit, new, fewer), "22 of 25.*2 absent, 1 with other")
   expect_near(predicted, predict(fit, new, replace(cohort$g, 1:450, NA)), 1e-12)
   expect_error(predict(fit, new, cohort$g[, 1:10]), class = "genokern_error_variants")
-  expect_error(predict(fit, new, `colnames<-`(cohort$g[, -1], NULL)), class = "genokern_error_variants")
+  expect_error(predict(fit, new, `colnames<-`(cohort$g[, -1], NULL)),
+               class = "genokern_error_variants")
   expect_length(quietly(predict(fit, new, cohort$g[, 1:10], min_matched = 0.3)), 40)
+
+  expect_warning(predict(fit, new, 2L - cohort$g), "other allele", class = "genokern_warning")
 
   new$age[2] <- NA
   expect_message(predicted <- predict(fit, new, cohort$g[-150, ]), "2 of 40")
@@ -153,7 +157,8 @@ test_that("the iterative route agrees with the dense one, whatever the threads",
   withr::local_options(genokern.memory = 4e6)
   expect_message(expect_message(fit <- fit_by(threads = 2), "iterative route"), "Using")
   expect_equal(tidy(fit), tidy(dense), tolerance = 1e-7)
-  expect_equal(predict(fit, case$data[661:700, ], case$g, se.fit = TRUE), predicted, tolerance = 1e-7)
+  expect_equal(predict(fit, case$data[661:700, ], case$g, se.fit = TRUE), predicted,
+               tolerance = 1e-7)
   expect_identical(quietly(fit_by(threads = 1)), fit)
   expect_error(knn_test(fit), class = "genokern_error_memory")
 })
@@ -162,7 +167,8 @@ test_that("the memory budget chooses the route and its batches, or refuses", {
   case <- kernel_cohort(n = 900)
   withr::local_options(genokern.memory = 5e6)
   expect_message(fit <- knn_fit(y ~ age, case$data, case$g), "budget is 5 MB")
-  expect_identical(glance(fit)[c("route", "batches")], data.frame(route = "iterative", batches = 4L))
+  expect_identical(glance(fit)$route, "iterative")
+  expect_identical(glance(fit)$batches, 4L)
   expect_lt(cross_validate(fit, 2)$mse[3], 0.5 * var(case$y))
   expect_error(cross_validate(fit, "loo"), class = "genokern_error_memory")
   expect_error(fit_on(case$g, data = case$data, control = list(route = "dense")),

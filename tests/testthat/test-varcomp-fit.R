@@ -1,6 +1,8 @@
 cohort <- kernel_cohort()
 kernels <- ref_default_basis(list(ref_kernel_product(cohort$g)))
-fit_by <- function(kernels, ..., data = cohort$data) quietly(varcomp_fit(y ~ age, data, kernels, ...))
+fit_by <- function(kernels, ..., data = cohort$data) {
+  quietly(varcomp_fit(y ~ age, data, kernels, ...)) # nolint: object_usage_linter.
+}
 
 test_that("REML reaches the reference optimum with one kernel or several", {
   for (seed in 1:6) {
@@ -73,11 +75,13 @@ test_that("batched MINQUE and its pooled covariance match the reference", {
 test_that("batched REML maximises the sum of the batches' likelihoods", {
   data <- cbind(cohort$data, site = rep(c("a", "b", "c"), 40))
   batches <- split(1:120, data$site)
-  each <- function(f) sapply(batches, function(b) f(ref_subset_basis(kernels, b), cohort$y[b], cohort$x[b, ]))
+  each <- function(f) {
+    sapply(batches, function(b) f(ref_subset_basis(kernels, b), cohort$y[b], cohort$x[b, ]))
+  }
   total <- function(theta) sum(each(function(ks, y, x) ref_reml_loglik(ks, y, x, theta)))
   fit <- fit_by(kernels, batches = "site", data = data)
-  best <- optim(c(1, 1, 1), total, method = "L-BFGS-B", lower = c(0, 0, fit$model$control$floor *
-    ref_ols_variance(cohort$y, cohort$x)), control = list(fnscale = -1))
+  lower <- c(0, 0, 1e-3 * ref_ols_variance(cohort$y, cohort$x))
+  best <- optim(c(1, 1, 1), total, method = "L-BFGS-B", lower = lower, control = list(fnscale = -1))
   expect_near(total(fit$theta), best$value, 1e-5)
   own <- each(function(ks, y, x) ref_minque_default(ks, y, x, tol = 1e-10)$theta)
   expect_near(fit_by(kernels, batches = data$site, pool = "average")$theta, rowMeans(own), 2e-3)
@@ -115,7 +119,8 @@ test_that("confounded terms fit, predict alike, and are named", {
     expect_identical(tidy(fit)$confounded, c(TRUE, TRUE, FALSE, FALSE))
     expect_identical(is.na(tidy(fit)$std.error), c(TRUE, TRUE, FALSE, FALSE))
     for (near in c(0, 1e-3)) {
-      ks <- list(a = kernels[[1]], near = diag(120) + near * kernels[[2]], flat = matrix(1, 120, 120))
+      ks <- list(a = kernels[[1]], near = diag(120) + near * kernels[[2]],
+                 flat = matrix(1, 120, 120))
       fit <- fit_by(ks, method = method)
       expect_identical(tidy(fit)$confounded, c(FALSE, TRUE, TRUE, TRUE))
       expect_true(fit$converged && fit$theta[3] == 0 && all(is.finite(fitted(fit))))

@@ -90,7 +90,7 @@ fn batch_forms(args: List) -> Robj {
         minque::apply_forms(problem, prior, *weights, *z)
     };
     let convert =
-        |all: Vec<Mat<f64>>| List::from_values(all.iter().map(|one| matrix(one.as_ref())));
+        |all: Vec<memory::Dense>| List::from_values(all.iter().map(|one| matrix(one.as_ref())));
     reply(args, |args| map_batches(args, read, work, convert))
 }
 

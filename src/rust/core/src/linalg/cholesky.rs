@@ -142,6 +142,14 @@ mod tests {
     }
 
     #[test]
+    fn stops_when_cancelled() {
+        let (mut a, monitor) = (Mat::<f64>::identity(2 * BLOCK, 2 * BLOCK), Monitor::default());
+        monitor.cancel();
+        assert_eq!(factorise(a.as_mut(), &monitor).unwrap_err().kind, crate::Kind::Cancelled);
+        assert_eq!(invert(a.as_mut(), &monitor).unwrap_err().kind, crate::Kind::Cancelled);
+    }
+
+    #[test]
     fn refuses_an_indefinite_matrix() {
         let mut a = Mat::from_fn(300, 300, |i, j| f64::from(i == j) - 0.004);
         assert!(!factorise(a.as_mut(), &Monitor::default()).unwrap());

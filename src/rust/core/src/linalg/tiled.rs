@@ -12,7 +12,8 @@ use rayon::prelude::*;
 
 use super::{dot, vectorised};
 use crate::Result;
-use crate::runtime::{Monitor, memory};
+use crate::runtime::Monitor;
+use crate::runtime::memory::{self, Dense};
 
 /// The part of a matrix that an operation must write.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,12 +86,8 @@ pub fn add_product<T: RealField + Copy>(
     })
 }
 
-pub fn product(
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    monitor: &Monitor,
-) -> Result<Mat<f64>> {
-    let mut out = memory::zeros(left.nrows(), right.ncols())?;
+pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, monitor: &Monitor) -> Result<Dense> {
+    let mut out = Dense::zeros(left.nrows(), right.ncols())?;
     add_product(out.as_mut(), Part::Whole, 1.0, (left, right), monitor)?;
     Ok(out)
 }
@@ -119,13 +116,23 @@ pub fn symmetric_product(
 }
 
 /// `tr(A B)` for symmetric matrices, from their lower triangles.
-pub fn symmetric_trace(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
+pub fn symmetric_trace(a: MatRef<'_, f64>, b: MatRef<'_, f64>, monitor: &Monitor) -> Result<f64> {
     let of_column = |j: usize| {
         let (a, b) = (&column(a, j)[j..], &column(b, j)[j..]);
         2.0 * dot(&a[1..], &b[1..]) + a[0] * b[0]
     };
-    let sums: Vec<f64> = (0..a.ncols()).into_par_iter().with_min_len(128).map(of_column).collect();
-    sums.iter().sum()
+    sum_over_strips(a.ncols(), monitor, |columns| columns.map(of_column).sum())
+}
+
+/// The sum of `value` over strips of `0..len`, taken in order.
+pub fn sum_over_strips(
+    len: usize,
+    monitor: &Monitor,
+    value: impl Fn(Range<usize>) -> f64 + Sync,
+) -> Result<f64> {
+    let strips = pieces(0..len, 64).collect::<Vec<_>>().into_par_iter();
+    let values = strips.map(|strip| monitor.check().map(|()| value(strip)));
+    Ok(values.collect::<Result<Vec<f64>>>()?.iter().sum())
 }
 
 /// Writes the lower triangle of `sum(weights * matrices) + shift * I`.

@@ -4,8 +4,8 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, Mat, MatMut, MatRef};
 
 use crate::linalg::cholesky;
-use crate::linalg::tiled::{Part, add_product};
-use crate::runtime::{Monitor, memory};
+use crate::linalg::tiled::{Part, add_product, product};
+use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 
 pub struct Gls {
@@ -79,15 +79,13 @@ impl<'a> Factor<'a> {
         self.lower.rb()
     }
 
-    /// `P b`.
-    pub fn project(&self, b: MatRef<'_, f64>) -> Result<Mat<f64>> {
-        let mut solved = memory::zeros(b.nrows(), b.ncols())?;
-        solved.copy_from(b);
-        cholesky::solve(self.lower.rb(), solved.as_mut(), self.monitor)?;
+    /// Overwrites `b` with `P b`.
+    pub fn project(&self, mut b: MatMut<'_, f64>) -> Result<()> {
         let weighted = self.gls.weighted.as_ref();
-        let fitted = &self.gls.covariance * (weighted.transpose() * b);
-        add_product(solved.as_mut(), Part::Whole, -1.0, (weighted, fitted.as_ref()), self.monitor)?;
-        Ok(solved)
+        let overlaps = product(weighted.transpose(), b.rb(), self.monitor)?;
+        let fitted = &self.gls.covariance * overlaps.as_ref();
+        cholesky::solve(self.lower.rb(), b.rb_mut(), self.monitor)?;
+        add_product(b, Part::Whole, -1.0, (weighted, fitted.as_ref()), self.monitor)
     }
 
     /// The lower triangle of `P`, in place of the factor.

@@ -2,13 +2,14 @@
 
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
-use rayon::prelude::*;
 
 use super::problem::inner;
 use super::{Equations, Problem, not_positive_definite};
 use crate::Result;
 use crate::linalg::spectrum::spectrum;
-use crate::linalg::tiled::{Part, add_product, column, mirror, pieces, product};
+use crate::linalg::tiled::{
+    Part, add_product, column, combine, mirror, pieces, product, sum_over_strips,
+};
 use crate::runtime::Monitor;
 use crate::runtime::memory::Dense;
 
@@ -30,24 +31,21 @@ pub fn equations(problem: &Problem<'_>, prior: &[f64]) -> Result<Option<(Equatio
     mirror(projection.rb_mut(), problem.monitor)?;
     let products = problem.kernels.iter().map(|&k| product(projection.rb(), k, problem.monitor));
     let products = products.collect::<Result<Vec<_>>>()?;
-    let products: Vec<_> = products.iter().map(Mat::as_ref).chain([projection.rb()]).collect();
+    let products: Vec<_> = products.iter().map(Dense::as_ref).chain([projection.rb()]).collect();
     let mut s = Mat::zeros(count + 1, count + 1);
     for (i, j) in (0..=count).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-        problem.monitor.check()?;
-        s[(i, j)] = trace_of_product(products[i], products[j]);
+        s[(i, j)] = trace_of_product(products[i], products[j], problem.monitor)?;
         s[(j, i)] = s[(i, j)];
     }
     let (_, q) = problem.effects(gls.dual.as_ref())?;
     Ok(Some((problem.without_absorbed(Equations { s, q }), log_likelihood)))
 }
 
-fn trace_of_product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
-    let strips: Vec<_> = pieces(0..a.nrows(), 64).collect();
-    let of_strip = |columns: &std::ops::Range<usize>| -> f64 {
-        let (a, b) = (a.get(.., columns.clone()), b.get(columns.clone(), ..).transpose());
+fn trace_of_product(a: MatRef<'_, f64>, b: MatRef<'_, f64>, monitor: &Monitor) -> Result<f64> {
+    sum_over_strips(a.ncols(), monitor, |columns| {
+        let (a, b) = (a.get(.., columns.clone()), b.get(columns, ..).transpose());
         pieces(0..a.nrows(), 64).map(|rows| inner(a.get(rows.clone(), ..), b.get(rows, ..))).sum()
-    };
-    strips.par_iter().map(of_strip).collect::<Vec<_>>().iter().sum()
+    })
 }
 
 /// Overwrites the lower triangle of a symmetric `A` with that of `T' A T`.
@@ -58,7 +56,7 @@ pub(super) fn transform(
 ) -> Result<()> {
     mirror(a.rb_mut(), monitor)?;
     let half = product(a.rb(), t, monitor)?;
-    a.fill(0.0);
+    combine(a.rb_mut(), &[], &[], 0.0, monitor)?;
     add_product(a, Part::Lower, 1.0, (t.transpose(), half.as_ref()), monitor)
 }
 
@@ -83,15 +81,17 @@ pub fn apply_forms(
     prior: &[f64],
     weights: MatRef<'_, f64>,
     z: MatRef<'_, f64>,
-) -> Result<Vec<Mat<f64>>> {
+) -> Result<Vec<Dense>> {
     let n = problem.n_samples();
     let (mut work, mut form) = (Dense::zeros(n, n)?, Dense::zeros(n, n)?);
     let factor = problem.factor(prior, work.as_mut())?.ok_or_else(not_positive_definite)?;
-    let projected = factor.project(z)?;
+    let mut projected = z.to_owned();
+    factor.project(projected.as_mut())?;
     let apply = |i: usize| {
         problem.combine(column(weights, i), form.as_mut())?;
         mirror(form.as_mut(), problem.monitor)?;
-        factor.project(product(form.as_ref(), projected.as_ref(), problem.monitor)?.as_ref())
+        let mut formed = product(form.as_ref(), projected.as_ref(), problem.monitor)?;
+        factor.project(formed.as_mut()).map(|()| formed)
     };
     (0..weights.ncols()).map(apply).collect()
 }

@@ -30,7 +30,7 @@ pub(super) fn inner(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
     a.col_iter().zip(b.col_iter()).map(|(a, b)| a.transpose() * b).sum()
 }
 
-pub(super) fn trace(a: MatRef<'_, f64>) -> f64 {
+fn trace(a: MatRef<'_, f64>) -> f64 {
     a.diagonal().column_vector().sum()
 }
 
@@ -48,9 +48,8 @@ impl<'a> Problem<'a> {
         let forms: Vec<_> = products.iter().map(|product| data.transpose() * product).collect();
         let (mut s, mut absorbed) = (Mat::zeros(count + 1, count + 1), Vec::new());
         for (i, j) in (0..=count).flat_map(|i| (i..=count).map(move |j| (i, j))) {
-            monitor.check()?;
             let whole = match (kernels.get(i), kernels.get(j)) {
-                (Some(&a), Some(&b)) => symmetric_trace(a, b),
+                (Some(&a), Some(&b)) => symmetric_trace(a, b, monitor)?,
                 (Some(&a), None) => trace(a),
                 _ => data.nrows() as f64,
             };
@@ -102,6 +101,12 @@ impl<'a> Problem<'a> {
     ) -> Result<Option<Factor<'w>>> {
         self.combine(theta, work.rb_mut())?;
         Factor::new(work, self.data, self.monitor)
+    }
+
+    /// Each `tr(P K_l)`, from the lower triangle of `P`.
+    pub(super) fn traces(&self, projection: MatRef<'_, f64>) -> Result<Vec<f64>> {
+        let traces = self.kernels.iter().map(|&k| symmetric_trace(projection, k, self.monitor));
+        traces.chain([Ok(trace(projection))]).collect()
     }
 
     /// The columns `K_l P y`, and the `q` of [`Equations`].

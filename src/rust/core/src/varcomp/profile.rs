@@ -33,7 +33,8 @@ pub fn maximise(problem: &Problem<'_>, floor: f64, mut work: MatMut<'_, f64>) ->
         Some((log_determinant + gls.log_determinant + freedom * phi.ln() + gls.squares / phi, phi))
     };
     let deviance = |log_ratio: f64| fit(log_ratio).map_or(f64::MAX, |(deviance, _)| deviance);
-    let grid = (-7..9).into_par_iter().map(|step| f64::from(step) * SPACING).map(|at| (at, deviance(at)));
+    let grid =
+        (-7..9).into_par_iter().map(|step| f64::from(step) * SPACING).map(|at| (at, deviance(at)));
     let (start, _) = grid.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the grid is not empty");
     let low = if start > -7.0 * SPACING { start - SPACING } else { -25.0 };
     let (best, least) = minimise(deviance, low, start + SPACING, 1e-4);

@@ -5,10 +5,8 @@
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, ColRef, Mat, MatMut};
 
-use super::problem::trace;
 use super::{Equations, Factor, Gls, Problem, bounded, not_positive_definite, profile};
 use crate::Result;
-use crate::linalg::tiled::symmetric_trace;
 use crate::runtime::memory::Dense;
 
 #[derive(Clone, Copy)]
@@ -92,7 +90,9 @@ impl Search {
             return self.retreat().map(|()| None);
         };
         let (effects, q) = problem.effects(factor.gls.dual.as_ref())?;
-        let s = effects.transpose() * factor.project(effects.as_ref())?;
+        let mut projected = effects.clone();
+        factor.project(projected.as_mut())?;
+        let s = effects.transpose() * projected;
         let average = problem.without_absorbed(Equations { s, q });
         let (log_likelihood, Self { steps, converged, .. }) = (factor.log_likelihood, &*self);
         if *converged || *steps >= settings.max_steps {
@@ -100,8 +100,7 @@ impl Search {
             return Ok(Some(Fit { theta, log_likelihood, s, gls, steps, converged: *converged }));
         }
         let (projection, _) = factor.into_projection()?;
-        let traces = problem.kernels.iter().map(|&kernel| symmetric_trace(projection.rb(), kernel));
-        let traces: Vec<f64> = traces.chain([trace(projection.rb())]).collect();
+        let traces = problem.traces(projection.rb())?;
         let gain = self.step(&average, &traces, log_likelihood, settings.floor)?;
         self.converged = gain < settings.tolerance;
         Ok(None)

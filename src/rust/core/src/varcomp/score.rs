@@ -1,14 +1,15 @@
 //! The efficient score test for adding a kernel to a fitted model.
 
-use faer::{ColRef, Mat, MatRef};
+use faer::{ColRef, MatRef};
 
 use super::minque::{self, transform};
 use super::{Problem, bounded, not_positive_definite};
 use crate::Result;
 use crate::linalg::spectrum::spectrum;
+use crate::linalg::tiled::combine;
 use crate::quadform::{self, Tail};
 use crate::runtime::Monitor;
-use crate::runtime::memory::{self, Dense};
+use crate::runtime::memory::Dense;
 
 pub struct Score {
     pub statistic: f64,
@@ -52,10 +53,10 @@ pub fn test(
 }
 
 /// `P L`.
-fn projected_root(problem: &Problem<'_>, theta: &[f64]) -> Result<Mat<f64>> {
+fn projected_root(problem: &Problem<'_>, theta: &[f64]) -> Result<Dense> {
     let n = problem.n_samples();
-    let (mut work, mut lower) = (Dense::zeros(n, n)?, memory::zeros(n, n)?);
+    let (mut work, mut lower) = (Dense::zeros(n, n)?, Dense::zeros(n, n)?);
     let factor = problem.factor(theta, work.as_mut())?.ok_or_else(not_positive_definite)?;
-    lower.copy_from_triangular_lower(factor.lower());
-    factor.project(lower.as_ref())
+    combine(lower.as_mut(), &[factor.lower()], &[1.0], 0.0, problem.monitor)?;
+    factor.project(lower.as_mut()).map(|()| lower)
 }
