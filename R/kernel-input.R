@@ -41,14 +41,7 @@ are_non_negative <- function(x) is.numeric(x) && all(is.finite(x) & x >= 0)
 # Replaces an input's `variants` with their `columns` in `genotypes`, and lines up its weights.
 locate_input <- function(input, genotypes, call = caller_env()) {
   columns <- seq_len(genotypes$n_variants)
-  if (!is.null(input$variants)) {
-    found <- resolve_sets(list(variants = input$variants), genotypes, call)
-    columns <- found$columns
-    if (found$absent > 0) {
-      inform("Left out {found$absent} variant{?s} not in {.arg genotypes}, such as
-              {.val {found$absent_ids[1]}}.")
-    }
-  }
+  if (!is.null(input$variants)) columns <- variant_columns(input$variants, genotypes, call)
   if (length(columns) == 0 || genotypes$n_samples == 0) {
     abort("genotypes", "A kernel needs at least one sample and one variant.", call)
   }
@@ -56,6 +49,19 @@ locate_input <- function(input, genotypes, call = caller_env()) {
     input$weights <- located_weights(input$weights, genotypes, columns, call)
   }
   c(input[setdiff(names(input), "variants")], list(columns = columns))
+}
+
+variant_columns <- function(variants, genotypes, call) {
+  if (!is.character(variants) && !is.factor(variants)) {
+    return(unique(positions(variants, seq_len(genotypes$n_variants), NULL, "variant", call)))
+  }
+  columns <- match_variants(variants, genotypes, "variants", call)
+  absent <- as.character(variants[is.na(columns)])
+  if (length(absent) > 0) {
+    inform("Left out {length(absent)} variant{?s} not in {.arg genotypes}, such as
+            {.val {absent[1]}}.")
+  }
+  unique(columns[!is.na(columns)])
 }
 
 located_weights <- function(weights, genotypes, columns, call) {

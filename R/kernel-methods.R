@@ -3,7 +3,7 @@
 #' @param x,object A fit from [varcomp_fit()] or [knn_fit()].
 #' @param effects `"components"` for the variance components, or `"fixed"` for the covariates.
 #' @param conf.int,conf.level Whether to add Wald intervals, and their level. Those of components
-#'   stop at zero.
+#'   stop at zero, and are somewhat too short for a term of only a few dozen variants.
 #' @param ... Unused.
 #' @return
 #' * `tidy()`: a data frame of `term`, `estimate` and `std.error`. Components have the residual

@@ -99,8 +99,12 @@ check_estimable <- function(model, trait, call) {
   if (n < needed) {
     abort("data", "This model needs at least {needed} samples, but there {?is/are} {n}.", call)
   }
-  if (least_squares(model$x, model$y)$exact) {
+  ols <- least_squares(model$x, model$y)
+  if (ols$exact) {
     abort("data", "The trait {.var {trait}} does not vary, given the covariates.", call)
+  }
+  if (!is_moderate(ols$variance)) {
+    abort("data", "Rescale {.var {trait}}: its values are too large or small to work with.", call)
   }
   if (is_binary(model$y)) {
     inform("{.var {trait}} takes two values, and is fitted as a linear model: predictions are

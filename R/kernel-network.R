@@ -79,11 +79,15 @@ kernel_summary <- function(network, threads, call) {
   row_means <- kernel_row_means(network, threads, call)
   diagonal <- colMeans(kernel_diagonals(network, threads, call))
   sizes <- diagonal - colMeans(row_means)
-  if (!all(is.finite(sizes))) {
-    abort("kernel", "The kernels overflow. Lower {.arg degree} or {.arg power}.", call)
+  if (!all(is.finite(sizes) & (diagonal == 0 | is_moderate(diagonal)))) {
+    abort("kernel", "A kernel's values are too large or small to work with. Rescale it, or lower
+                     {.arg degree} or {.arg power}.", call)
   }
   list(row_means = row_means, sizes = ifelse(sizes > 1e-12 * abs(diagonal), sizes, 0))
 }
+
+# The equations hold squares of variances and of their inverses, which must not overflow.
+is_moderate <- function(x) abs(log10(abs(x))) < 70
 
 # The start of a fit: the `offsets` that centre the inputs, given their overall `centres`, and the
 # terms' `scales` and `sizes`.

@@ -51,12 +51,22 @@ knn_fit <- function(formula, data, genotypes, id = NULL, input = "product", degr
   settings <- c(settings, list(basis = check_choice(basis, c("centred", "published")),
                                worker_threads = threads))
   degree <- check_count(degree, max = max_terms)
-  genotypes <- if (!missing(genotypes) && !is.null(genotypes)) as_genotypes(genotypes)
+  genotypes <- if (!missing(genotypes) && !is.null(genotypes)) knn_genotypes(genotypes)
   inputs <- knn_inputs(input, genotypes)
   if (all(is_ready(inputs))) genotypes <- NULL
   fit <- fit_kernel_model(formula, data, id, genotypes, inputs, degree, settings, batches, threads)
   class(fit) <- c("genokern_knn", class(fit))
   fit
+}
+
+# A kernel's values can pass for dosages, so one given in their place would fit without complaint.
+knn_genotypes <- function(genotypes, call = caller_env()) {
+  if (is.matrix(genotypes) && is.double(genotypes) && nrow(genotypes) == ncol(genotypes) &&
+        isTRUE(any(genotypes != round(genotypes)) && all(genotypes == t(genotypes)))) {
+    abort("genotypes", c("{.arg genotypes} is symmetric, so it is a kernel.",
+                         i = "Give it as {.arg input}, or to {.fn varcomp_fit}."), call)
+  }
+  as_genotypes(genotypes, call = call)
 }
 
 knn_inputs <- function(input, genotypes, call = caller_env()) {

@@ -202,6 +202,8 @@ test_that("models without covariates or IDs, and with sets as inputs, fit", {
                fit_on(input = list(1:13, 14:25), degree = 1)$theta)
   expect_error(fit_on(input = as.list(1:20)), "limit", class = "genokern_error_argument")
   expect_error(fit_on(input = "prodct"), class = "genokern_error_argument")
+  expect_error(fit_on(genetic_kernel(cohort$g, "ibs")), class = "genokern_error_genotypes")
+  expect_message(knn_fit(y ~ 1, cohort$data, cohort$g, input = list(c("v1", "v2", "v0"))), "v0")
   expect_error(fit_on(0 * cohort$g), class = "genokern_error_kernel")
 })
 

@@ -140,6 +140,8 @@ test_that("slightly negative eigenvalues fit, and unusable kernels are refused",
   expect_error(fit_by(replace(k, 121, NA)), "missing", class = "genokern_error_kernel")
   expect_error(fit_by(k[, -1]), "square", class = "genokern_error_kernel")
   expect_error(fit_by(k[, 120:1]), "orders", class = "genokern_error_kernel")
+  expect_error(fit_by(1e200 * k), "Rescale", class = "genokern_error_kernel")
+  expect_error(fit_by(k, data = transform(cohort$data, y = y / 1e100)), "Rescale")
   expect_error(fit_by(0 * k), "varies", class = "genokern_error_kernel")
   expect_error(fit_by(k, data = transform(cohort$data, y = age)), class = "genokern_error_data")
   withr::local_options(genokern.memory = 1e5)
