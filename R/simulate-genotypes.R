@@ -54,6 +54,7 @@ simulate_genotypes <- function(n, n_variants, min_maf = 0, chromosomes = 1, miss
   if (as.double(n) * n_variants > .Machine$integer.max) {
     abort("argument", "{n} by {n_variants} calls are too many for a matrix: give a {.arg file}.")
   }
+  check_memory(5 * n * as.double(n_variants), "This matrix", "Give a `file` to write to.")
   counts <- run_job(.Call(wrap__simulate_mosaic, mosaic), "Simulating genotypes")
   attributes(counts) <- list(dim = c(n, n_variants), dimnames = list(samples, variants$id))
   counts

@@ -22,7 +22,7 @@
 #'     p-value,
 #'   * `max_draws` (10 million): or until there are this many.
 #' @param x,z The matrices \eqn{X}, with its intercept, and \eqn{Z}.
-#' @param draws The number of draws, up to 100 million.
+#' @param draws The number of draws, up to 10 million.
 #' @return `varcomp_lrt()` gives a data frame of one row: `Method`, `Statistic` (twice the log
 #'   likelihood ratio), `P.value`, its Monte Carlo standard error `MC.Error`, the `Draws` behind it,
 #'   the estimated `Ratio` \eqn{\sigma_u^2 / \sigma_e^2}, and the number of observations `N`.
@@ -59,7 +59,7 @@ varcomp_lrt <- function(formula, data, random, id = NULL, method = "reml", contr
 varcomp_lrt_draws <- function(x, z, draws = 10000, method = "reml", threads = NULL) {
   job <- list(x = complete_matrix(x, "x"), z = complete_matrix(z, "z"),
               restricted = check_choice(method, c("reml", "ml")) == "reml",
-              draws = check_count(draws, max = 1e8), seed = draw_seed(),
+              draws = check_count(draws, max = 1e7), seed = draw_seed(),
               threads = resolve_threads(threads))
   if (nrow(x) != nrow(z) || ncol(x) > most_effects) {
     abort("argument", "{.arg x} needs the rows of {.arg z}, and at most {most_effects} columns.")
@@ -89,6 +89,7 @@ random_design <- function(random, call = caller_env()) {
   }
   groups <- factor(random)
   check_effects(length(groups), nlevels(groups), "random", call)
+  check_memory(24 * length(groups) * nlevels(groups), "This test", "Use fewer groups.", call)
   diag(nlevels(groups))[as.integer(groups), , drop = FALSE]
 }
 

@@ -67,10 +67,10 @@ individual <- function(weights, sd, causal = function(g) ncol(g) / 2) {
 }
 
 size <- function(weights) {
-  p <- p_values(1000, function(g) data.frame(y = rnorm(n)), weights, names(tests))
+  p <- p_values(600, function(g) data.frame(y = rnorm(n)), weights, names(tests))
   setNames(sprintf("%.3f, %.3f", rowMeans(p <= 0.05), rowMeans(p <= 0.01)), rownames(p))
 }
-report(title("Table 2.1, size at 0.05 and 0.01 (published: 0.036-0.057, 0.004-0.015)", 1000),
+report(title("Table 2.1, size at 0.05 and 0.01 (published: 0.036-0.057, 0.004-0.015)", 600),
        tabulate_cases(crossed(weights = names(omega)), size))
 
 groups <- rep(1:8, c(200, 100, 50, 25, 40, 35, 45, 5))
@@ -92,13 +92,13 @@ subgroups <- function(table, weights) {
                        causal = sample(ncol(g), ncol(g) / 2))
   }
   ours <- vapply(names(regions), function(region) {
-    power(400, trait, weights, c(three, "CAR, robust"), region)
+    power(200, trait, weights, c(three, "CAR, robust"), region)
   }, numeric(4))
   shown <- function(x) paste(sprintf("%.2f", x), collapse = " / ")
   c(Published = shown(setting$published[weights, ]), apply(ours[three, ], 2, shown),
     `CAR, robust` = shown(ours["CAR, robust", ]))
 }
-report(title("Tables 2.2 and 2.3, power of GGRF / SKAT / CAR; robust CAR on chr7 / chr20", 400),
+report(title("Tables 2.2 and 2.3, power of GGRF / SKAT / CAR; robust CAR on chr7 / chr20", 200),
        tabulate_cases(crossed(table = names(subgroup_tables), weights = names(omega)), subgroups))
 
 with_sd <- function(cases, weights, rare, common) {
@@ -107,20 +107,20 @@ with_sd <- function(cases, weights, rare, common) {
 }
 
 cases <- crossed(weights = names(omega), sd = 1:3)
-report(title("Figure 2.3, power (published: CAR leads, and CAR sup is alike)", 200),
+report(title("Figure 2.3, power (published: CAR leads, and CAR sup is alike)", 100),
        tabulate_cases(with_sd(cases, cases$weights, c(5e-4, 1e-3, 2e-3), c(0.05, 0.1, 0.5)),
                       function(weights, sd) {
-                        power(200, individual(weights, sd), weights, names(tests))
+                        power(100, individual(weights, sd), weights, names(tests))
                       }))
 
 cases <- crossed(weights = names(omega), sd = 1, causal = c(0.01, 0.1, 0.3, 0.5))
-report(title("Figures 2.4 and 2.5, power (published: CAR leads, more so with more causes)", 200),
+report(title("Figures 2.4 and 2.5, power (published: CAR leads, more so with more causes)", 100),
        tabulate_cases(with_sd(cases, cases$weights, 0.002, 0.2), function(weights, sd, causal) {
-         power(200, individual(weights, sd, function(g) causal * ncol(g)), weights, three)
+         power(100, individual(weights, sd, function(g) causal * ncol(g)), weights, three)
        }))
 
 cases <- crossed(truth = names(omega), sd = 1, used = names(omega))
-report(title("Figures 2.6 and 2.7, power (published: CAR leads under any weights)", 200),
+report(title("Figures 2.6 and 2.7, power (published: CAR leads under any weights)", 100),
        tabulate_cases(with_sd(cases, cases$truth, 0.003, 0.3), function(truth, sd, used) {
-         power(200, individual(truth, sd, function(g) 50), used, three)
+         power(100, individual(truth, sd, function(g) 50), used, three)
        }))
