@@ -39,8 +39,8 @@
 #'   penalty of about the number of samples shrinks the components markedly.
 #' @param control A list of numerical settings:
 #'   * `floor` (0.001): the least residual variance, as a share of that of least squares.
-#'   * `tolerance` (1e-7) and `max_steps` (100): REML ends once a step gains less log-likelihood
-#'     than this, or after this many steps.
+#'   * `tolerance` (1e-7) and `max_steps` (100): REML ends once it expects to gain less
+#'     log-likelihood than this, or after this many steps.
 #'   * `components`: variance components to use in place of estimates, the residual's last.
 #'   * `route` (`"auto"`): `"dense"` or `"iterative"`; see [knn_fit()].
 #' @inheritParams genetic_kernel

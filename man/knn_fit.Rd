@@ -65,8 +65,8 @@ penalty of about the number of samples shrinks the components markedly.}
 \item{control}{A list of numerical settings:
 \itemize{
 \item \code{floor} (0.001): the least residual variance, as a share of that of least squares.
-\item \code{tolerance} (1e-7) and \code{max_steps} (100): REML ends once a step gains less log-likelihood
-than this, or after this many steps.
+\item \code{tolerance} (1e-7) and \code{max_steps} (100): REML ends once it expects to gain less
+log-likelihood than this, or after this many steps.
 \item \code{components}: variance components to use in place of estimates, the residual's last.
 \item \code{route} (\code{"auto"}): \code{"dense"} or \code{"iterative"}; see \code{\link[=knn_fit]{knn_fit()}}.
 }}

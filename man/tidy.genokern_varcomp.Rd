@@ -42,7 +42,7 @@
 \item{effects}{\code{"components"} for the variance components, or \code{"fixed"} for the covariates.}
 
 \item{conf.int, conf.level}{Whether to add Wald intervals, and their level. Those of components
-stop at zero.}
+stop at zero, and are somewhat too short for a term of only a few dozen variants.}
 
 \item{...}{Unused.}
 }

@@ -18,6 +18,18 @@ test_that("REML reaches the reference optimum with one kernel or several", {
   }
 })
 
+test_that("REML reaches it in a large sample too, which starts from half of itself", {
+  case <- kernel_cohort(n = 1010)
+  ks <- lapply(ref_default_basis(list(ref_kernel_product(case$g))), unname)
+  # The first half has no variance in the last kernel, and the covariates absorb the one before.
+  ks <- c(ks, list(tcrossprod(case$data$age), diag(rep(0:1, each = 505))))
+  theta <- fit_by(ks, data = case$data)$theta
+  expect_identical(theta[3], 0)
+  equations <- ref_minque_equations(ks[-3], case$y, case$x, theta[-3])
+  step <- ref_solve_bounded(equations$s, equations$q, numeric(4)) - theta[-3]
+  expect_lt(sum(step * (equations$q - equations$s %*% (theta[-3] + step / 2))) / 2, 1e-6)
+})
+
 test_that("fixed effects, BLUPs, shares and standard errors follow their formulae", {
   fit <- fit_by(kernels)
   theta <- tidy(fit)$estimate

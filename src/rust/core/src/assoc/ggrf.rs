@@ -66,7 +66,8 @@ impl Operator for Form<'_> {
 
     fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
         self.centred.apply(x, out);
-        let shrunk: Vec<V> = x.iter().zip(&*out).map(|(&x, &image)| x - image * self.estimate).collect();
+        let shrunk: Vec<V> =
+            x.iter().zip(&*out).map(|(&x, &image)| x - image * self.estimate).collect();
         self.centred.apply(&shrunk, out);
     }
 }

@@ -9,11 +9,11 @@ use super::Kernel;
 use super::scores::Scores;
 use crate::Result;
 use crate::geno::block::Block;
+use crate::linalg::dot;
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::{Operator, Projected, dense, random_signs, view, view_mut};
 use crate::linalg::tridiagonal::tridiagonalise;
-use crate::linalg::dot;
 use crate::null::Null;
 use crate::quadform::Spectrum;
 use crate::runtime::Monitor;
@@ -62,7 +62,8 @@ impl SampleKernel<'_> {
         if self.size() > EXACT_LIMIT {
             return self.truncated(&burden, monitor);
         }
-        let (diagonal, coupling) = tridiagonalise(dense(&self.projected(), monitor)?, &burden, monitor)?;
+        let (diagonal, coupling) =
+            tridiagonalise(dense(&self.projected(), monitor)?, &burden, monitor)?;
         Ok(Spectrum::new(diagonal, coupling))
     }
 
@@ -92,7 +93,8 @@ impl SampleKernel<'_> {
             projected.apply(&probes, &mut images);
             // The entries that join the rest to the subspace stand on both sides of the diagonal.
             let joining = (basis.transpose() * view(&images)).squared_norm_l2();
-            squares += (Lanes::inner(&images, &images).sum() + joining) / (DRAWS as usize * LANES) as f64;
+            squares +=
+                (Lanes::inner(&images, &images).sum() + joining) / (DRAWS as usize * LANES) as f64;
         }
         let rest = self.trace() - kept.mean();
         if rest <= 1e-9 * kept.mean() || squares <= 0.0 {

@@ -5,11 +5,11 @@ pub mod cholesky;
 mod eigen;
 pub mod krylov;
 pub mod lanes;
+pub mod operator;
 pub mod spectrum;
 pub mod thin;
-pub mod operator;
-pub mod tridiagonal;
 pub mod tiled;
+pub mod tridiagonal;
 mod vector;
 
 pub use eigen::{Eigen, eigen, eigenvalues};

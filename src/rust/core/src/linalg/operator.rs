@@ -4,8 +4,8 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::lanes::{LANES, Lanes, Value};
 use super::vectorised;
-use crate::runtime::{Monitor, memory};
 use crate::runtime::random::mix;
+use crate::runtime::{Monitor, memory};
 use crate::{Error, Kind, Result};
 
 pub trait Operator {

@@ -4,8 +4,8 @@ use faer::{Mat, MatRef};
 
 use super::keys::keys;
 use super::links::{log_linear, logistic};
-use crate::linalg::operator::project_out;
 use crate::linalg::dot;
+use crate::linalg::operator::project_out;
 use crate::quadform::Tail;
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};

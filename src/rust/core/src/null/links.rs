@@ -2,8 +2,8 @@
 
 use faer::{Col, Mat, Par};
 
-use crate::linalg::operator::project_out;
 use crate::linalg::eigen;
+use crate::linalg::operator::project_out;
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 

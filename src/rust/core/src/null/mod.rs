@@ -7,8 +7,8 @@ mod links;
 pub use fit::{Fit, fit};
 pub use links::softplus;
 
-use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::dot;
+use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::operator::project_out;
 
 /// A fit in the form that the tests use. With `v` the trait's variance (1 if quantitative),

@@ -9,11 +9,14 @@ use super::{Equations, Factor, Gls, Problem, bounded, not_positive_definite, pro
 use crate::Result;
 use crate::runtime::memory::Dense;
 
+/// From this many samples, steps cost enough to be worth saving.
+const LARGE: usize = 1000;
+
 #[derive(Clone, Copy)]
 pub struct Settings {
     /// The least `φ`.
     pub floor: f64,
-    /// The gain in log-likelihood below which a step is the last.
+    /// The log-likelihood that may be left to gain.
     pub tolerance: f64,
     pub max_steps: usize,
 }
@@ -32,9 +35,9 @@ pub fn fit(problem: &Problem<'_>, settings: Settings) -> Result<Fit> {
     let mut work = Dense::zeros(problem.n_samples(), problem.n_samples())?;
     let mut search = Search::from(match problem.kernels.len() {
         1 => profile::maximise(problem, settings.floor, work.as_mut())?,
-        _ => start(problem, settings.floor)?,
+        _ if problem.n_samples() < LARGE => start(problem, settings.floor)?,
+        _ => start_from_half(problem, settings)?,
     });
-    search.converged = problem.kernels.len() == 1;
     loop {
         if let Some(fit) = search.advance(problem, settings, work.as_mut())? {
             return Ok(fit);
@@ -51,12 +54,40 @@ fn start(problem: &Problem<'_>, floor: f64) -> Result<Vec<f64>> {
     Ok(equal.zip(rough).map(|(equal, rough)| rough.midpoint(equal)).collect())
 }
 
+/// A rough fit of half the samples, whose steps cost an eighth as much. It does without `X`,
+/// which `y` is already free of.
+fn start_from_half(problem: &Problem<'_>, settings: Settings) -> Result<Vec<f64>> {
+    let (half, p) = (problem.n_samples() / 2, problem.data.ncols() - 1);
+    let kernels = problem.kernels.iter().map(|kernel| kernel.get(..half, ..half)).collect();
+    let part = Problem::new(kernels, problem.data.get(..half, p..), problem.monitor)?;
+    let rough = fit(&part, Settings { tolerance: 1.0, max_steps: 10, ..settings })?;
+    let live = |i: usize| problem.unweighted.s[(i, i)] > 0.0;
+    Ok(rough
+        .theta
+        .iter()
+        .enumerate()
+        .map(|(i, &theta)| if live(i) { theta } else { 0.0 })
+        .collect())
+}
+
 /// A point whose likelihood was good enough.
 struct Point {
     theta: Col<f64>,
     log_likelihood: f64,
     /// Twice the gradient.
     slope: Col<f64>,
+    /// The gain that the step from here promised.
+    promise: f64,
+}
+
+impl Point {
+    /// Whether the step from here, which led to `reached`, left less than `tolerance` to gain.
+    /// A short step that keeps its promise to within a share `e` leaves about `e²` of it.
+    fn was_last(&self, reached: f64, tolerance: f64, large: bool) -> bool {
+        let error = reached - self.log_likelihood - self.promise;
+        let short = large && self.promise < 1e-3;
+        self.promise < tolerance || short && error * error / self.promise < tolerance
+    }
 }
 
 struct Search {
@@ -64,13 +95,12 @@ struct Search {
     last: Option<Point>,
     halvings: usize,
     steps: usize,
-    converged: bool,
 }
 
 impl From<Vec<f64>> for Search {
     fn from(start: Vec<f64>) -> Self {
         let trial = ColRef::from_slice(&start).to_owned();
-        Self { trial, last: None, halvings: 0, steps: 0, converged: false }
+        Self { trial, last: None, halvings: 0, steps: 0 }
     }
 }
 
@@ -94,16 +124,17 @@ impl Search {
         factor.project(projected.as_mut())?;
         let s = effects.transpose() * projected;
         let average = problem.without_absorbed(Equations { s, q });
-        let (log_likelihood, Self { steps, converged, .. }) = (factor.log_likelihood, &*self);
-        if *converged || *steps >= settings.max_steps {
-            let (s, gls, steps) = (average.s, factor.gls, (*steps).max(1));
-            return Ok(Some(Fit { theta, log_likelihood, s, gls, steps, converged: *converged }));
+        let (log_likelihood, large) = (factor.log_likelihood, problem.n_samples() >= LARGE);
+        let was_last = |last: &Point| last.was_last(log_likelihood, settings.tolerance, large);
+        // With one kernel, the start is the optimum.
+        let converged = problem.kernels.len() == 1 || self.last.as_ref().is_some_and(was_last);
+        if converged || self.steps >= settings.max_steps {
+            let (s, gls, steps) = (average.s, factor.gls, self.steps.max(1));
+            return Ok(Some(Fit { theta, log_likelihood, s, gls, steps, converged }));
         }
         let (projection, _) = factor.into_projection()?;
         let traces = problem.traces(projection.rb())?;
-        let gain = self.step(&average, &traces, log_likelihood, settings.floor)?;
-        self.converged = gain < settings.tolerance;
-        Ok(None)
+        self.step(&average, &traces, log_likelihood, settings.floor).map(|()| None)
     }
 
     /// Halves the step or, at the start, shrinks the kernels until `V` is positive definite.
@@ -119,14 +150,14 @@ impl Search {
         Ok(())
     }
 
-    /// Takes a step from the trial point, and returns the gain that it promises.
+    /// Takes a step from the trial point.
     fn step(
         &mut self,
         average: &Equations,
         traces: &[f64],
         log_likelihood: f64,
         floor: f64,
-    ) -> Result<f64> {
+    ) -> Result<()> {
         let (size, q) = (traces.len(), &average.q);
         let live = |i: usize| q[i] > 0.0 && traces[i] > 0.0;
         let slope = Col::from_fn(size, |i| if live(i) { q[i] - traces[i] } else { 0.0 });
@@ -141,11 +172,11 @@ impl Search {
         let equations = Equations { s, q };
         let target = ColRef::from_slice(&bounded::solve(&equations, floor)?).to_owned();
         let change = &target - &self.trial;
-        let gain = change.transpose() * (&slope - &equations.s * &change / 2.0) / 2.0;
+        let promise = change.transpose() * (&slope - &equations.s * &change / 2.0) / 2.0;
         let theta = std::mem::replace(&mut self.trial, target);
-        self.last = Some(Point { theta, log_likelihood, slope });
+        self.last = Some(Point { theta, log_likelihood, slope, promise });
         (self.steps, self.halvings) = (self.steps + 1, 0);
-        Ok(gain)
+        Ok(())
     }
 }
 
