@@ -17,8 +17,9 @@
 #' @section The test of the mean:
 #' Shen (2019, section 4.5) tests \eqn{f = h_0} with
 #' \eqn{\sum (\hat f(x_i) - h_0(x_i)) / \sqrt{RSS}}. A network's residuals sum to zero at any
-#' optimum inside its bound, so this is a z-test that `y - h0` has mean zero. It cannot see a
-#' difference in shape. Its theory assumes `growth = "normality"`. The p-value is two-sided.
+#' optimum inside its bound, so this is a z-test that `y - h0` has mean zero at the observed
+#' inputs. It cannot see a difference in shape. Its theory assumes `growth = "normality"`. The
+#' p-value is two-sided.
 #'
 #' @param fit A fit from [sieve_fit()].
 #' @param inputs Names of variables, terms or input columns to test together, or a list of such

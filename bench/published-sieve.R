@@ -108,14 +108,15 @@ report_normality <- function(replicates) {
   ))
 }
 
-# h0 = 0 is wrong everywhere, but right on average.
+# A flat h0 that is wrong everywhere, but right on average over the rows.
 shape_table <- function(replicates) {
   set.seed(4)
   p <- replicate(replicates, {
-    fit <- by_default(sieve_sample(function(x) sin(pi * x / 2), 500, sd = 1), growth = "normality")
-    c(sieve_test(fit, h0 = 0)$P.value, sieve_test(fit, "x")$P.value)
+    data <- sieve_sample(function(x) sin(pi * x / 2), 500, sd = 1)
+    fit <- by_default(data, growth = "normality")
+    c(sieve_test(fit, h0 = mean(data$truth))$P.value, sieve_test(fit, "x")$P.value)
   })
-  data.frame(Test = c("h0 = 0", "inputs = \"x\""), Replicates = ncol(p),
+  data.frame(Test = c("h0 = mean of f", "inputs = \"x\""), Replicates = ncol(p),
              `Rejections at 0.05` = rowMeans(p < 0.05), check.names = FALSE)
 }
 
@@ -124,4 +125,4 @@ replicates <- ceiling(20 * share)
 report(sprintf("Table 4.2: one published run, and our mean of %d", replicates),
        consistency_table(replicates))
 report_normality(ceiling(200 * share))
-report("Testing f = 0 when f is a sine, n = 500, noise sd 1", shape_table(ceiling(1000 * share)))
+report("Testing a flat f when f is a sine, n = 500, noise sd 1", shape_table(ceiling(1000 * share)))
