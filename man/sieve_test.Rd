@@ -46,8 +46,9 @@ with at least as many units as \code{fit}. It needs 20 rows, and follows \code{\
 
 Shen (2019, section 4.5) tests \eqn{f = h_0} with
 \eqn{\sum (\hat f(x_i) - h_0(x_i)) / \sqrt{RSS}}. A network's residuals sum to zero at any
-optimum inside its bound, so this is a z-test that \code{y - h0} has mean zero. It cannot see a
-difference in shape. Its theory assumes \code{growth = "normality"}. The p-value is two-sided.
+optimum inside its bound, so this is a z-test that \code{y - h0} has mean zero at the observed
+inputs. It cannot see a difference in shape. Its theory assumes \code{growth = "normality"}. The
+p-value is two-sided.
 }
 
 \examples{
