@@ -49,23 +49,40 @@ predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, k
   } else {
     new_samples(fit, newdata, genotypes, kernels, id, min_matched)
   }
+  if (isTRUE(new$alleles_unknown)) check_counted_alleles(fit, new, threads)
+  values <- predict_blocks(fit, new, se.fit, threads)
+  if (se.fit) c(values, residual.scale = sqrt(fit$theta[length(fit$theta)])) else values$fit
+}
+
+predict_blocks <- function(fit, new, with_errors, threads, call = caller_env()) {
   predicted <- errors <- rep(NA_real_, new$n)
-  if (length(new$at) > 0) {
-    if (isTRUE(new$alleles_unknown)) check_counted_alleles(fit, new, threads)
-    cross <- cross_network(fit, new, threads)
-    predicted[new$at] <- predict_samples(fit, new, cross, threads)
-    if (!all(is.finite(predicted[new$at]))) {
-      abort("kernel", "The kernels have missing or infinite values for the new samples.")
+  for (part in sample_blocks(new, fit$model, call)) {
+    cross <- cross_network(fit, part, threads, call)
+    predicted[part$at] <- predict_samples(fit, part, cross, threads, call)
+    if (!all(is.finite(predicted[part$at]))) {
+      abort("kernel", "The kernels have missing or infinite values for the new samples.", call)
     }
-    if (se.fit) errors[new$at] <- sqrt(prediction_variance(fit, new, cross, threads))
+    if (with_errors) errors[part$at] <- sqrt(prediction_variance(fit, part, cross, threads, call))
   }
-  if (!se.fit) return(predicted)
-  list(fit = predicted, se.fit = errors, residual.scale = sqrt(fit$theta[length(fit$theta)]))
+  list(fit = predicted, se.fit = errors)
 }
 
 # Samples to predict are `at` some of `n` positions, with covariates `x`. Their genotypes are `rows`
 # of `source`, read through `picks`. Each of their `kernels` has a `matrix` with their `rows`, the
 # training samples' `columns`, and their `own` columns if it has any.
+
+# The samples in blocks whose genotypes take at most a quarter of the memory budget.
+sample_blocks <- function(new, model, call = caller_env()) {
+  each <- input_variants(model) * if (isFALSE(new$dosages)) 1 / 4 else 8
+  size <- max(16, floor(memory_budget(call) / 4 / max(each, 1)))
+  lapply(split(seq_along(new$at), (seq_along(new$at) - 1) %/% size), function(block) {
+    subset <- function(kernel) {
+      c(kernel[c("matrix", "columns")], list(rows = kernel$rows[block], own = kernel$own[block]))
+    }
+    list(at = new$at[block], x = new$x[block, , drop = FALSE], rows = new$rows[block],
+         kernels = lapply(new$kernels, subset), source = new$source, picks = new$picks)
+  })
+}
 
 # Samples of a model, to be predicted from those in `training`.
 own_samples <- function(model, rows, training = seq_along(model$y)) {
@@ -106,7 +123,8 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
   if (is.null(genotypes)) return(new)
   unknown <- is.null(fit$variants$allele1) || is.null(genotypes$variants$allele1)
   c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
-              source = genotype_source(genotypes, call), alleles_unknown = unknown))
+              source = genotype_source(genotypes, call), alleles_unknown = unknown,
+              dosages = has_dosages(genotypes)))
 }
 
 # Without allele letters, only frequencies can show that the two sides count different alleles.

@@ -14,8 +14,10 @@ estimation_bytes <- function(model, size, batched = TRUE) {
 # The bytes of the stored genotypes, and of the copy that each input works on.
 genotype_bytes <- function(model, n_variants = model$source$n_variants %||% 0) {
   each <- if (identical(model$source$format, "double")) 8 else 1 / 4
-  each * length(model$y) * (n_variants + sum(lengths(lapply(model$inputs, `[[`, "columns"))))
+  each * length(model$y) * (n_variants + input_variants(model))
 }
+
+input_variants <- function(model) sum(lengths(lapply(model$inputs, `[[`, "columns")))
 
 # The samples in the largest batch, or NULL if the whole sample is fitted at once.
 largest_batch <- function(model) {

@@ -42,7 +42,7 @@ every core.}
 
 \item{x, z}{The matrices \eqn{X}, with its intercept, and \eqn{Z}.}
 
-\item{draws}{The number of draws, up to 100 million.}
+\item{draws}{The number of draws, up to 10 million.}
 }
 \value{
 \code{varcomp_lrt()} gives a data frame of one row: \code{Method}, \code{Statistic} (twice the log

@@ -77,6 +77,8 @@ test_that("a prediction depends on neither company, row order, variant order nor
   expect_near(predict(fit, new, other), expected, 1e-12)
   expect_near(predict(fit, new[40:1, ], other), rev(expected), 1e-12)
   expect_near(predict(fit, new[7, ], other), expected[7], 1e-12)
+  withr::local_options(genokern.memory = 1000)
+  expect_near(predict(fit, new, other), expected, 1e-12)
 })
 
 test_that("variants that share an ID, lack one, or list one allele are matched by letter", {
