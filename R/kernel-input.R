@@ -41,7 +41,7 @@ are_non_negative <- function(x) is.numeric(x) && all(is.finite(x) & x >= 0)
 # Replaces an input's `variants` with their `columns` in `genotypes`, and lines up its weights.
 locate_input <- function(input, genotypes, call = caller_env()) {
   columns <- seq_len(genotypes$n_variants)
-  if (!is.null(input$variants)) columns <- input_columns(input$variants, genotypes, call)
+  if (!is.null(input$variants)) columns <- present_variant_columns(input$variants, genotypes, call)
   if (length(columns) == 0 || genotypes$n_samples == 0) {
     abort("genotypes", "A kernel needs at least one sample and one variant.", call)
   }
@@ -51,7 +51,7 @@ locate_input <- function(input, genotypes, call = caller_env()) {
   c(input[setdiff(names(input), "variants")], list(columns = columns))
 }
 
-input_columns <- function(variants, genotypes, call) {
+present_variant_columns <- function(variants, genotypes, call) {
   if (!is.character(variants) && !is.factor(variants)) {
     return(unique(positions(variants, seq_len(genotypes$n_variants), NULL, "variant", call)))
   }
