@@ -81,12 +81,7 @@ model_design <- function(frame, call = caller_env()) {
   frame[categorical] <- lapply(frame[categorical], factor)
   xlevels <- lapply(frame[categorical], levels)
   x <- covariate_matrix(terms, frame)
-  decomposition <- qr(x)
-  kept <- sort(decomposition$pivot[seq_len(decomposition$rank)])
-  aliased <- colnames(x)[setdiff(seq_len(ncol(x)), kept)]
-  if (length(aliased) > 0 && nrow(x) > length(kept)) {
-    inform("Dropped {.var {aliased}}: constant, or determined by the other covariates.")
-  }
+  kept <- independent_columns(x)
   # A saved fit should not drag along the function that made it.
   environment(terms) <- topenv(environment(terms))
   recipe <- list(terms = stats::delete.response(terms), xlevels = xlevels, kept = kept,
@@ -113,4 +108,14 @@ covariate_matrix <- function(terms, frame, contrasts = NULL) {
   x <- stats::model.matrix(terms, frame, contrasts.arg = contrasts)
   rownames(x) <- NULL
   x
+}
+
+independent_columns <- function(x) {
+  decomposition <- qr(x)
+  kept <- sort(decomposition$pivot[seq_len(decomposition$rank)])
+  aliased <- colnames(x)[setdiff(seq_len(ncol(x)), kept)]
+  if (length(aliased) > 0 && nrow(x) > length(kept)) {
+    inform("Dropped {.var {aliased}}: constant, or determined by the other covariates.")
+  }
+  kept
 }

@@ -156,13 +156,3 @@ conditioning_counts <- function(genotypes, rows, columns, call) {
   }
   ifelse(is.na(counts), rep(means, each = length(rows)), counts)
 }
-
-independent_columns <- function(x) {
-  decomposition <- qr(x)
-  kept <- sort(decomposition$pivot[seq_len(decomposition$rank)])
-  aliased <- colnames(x)[setdiff(seq_len(ncol(x)), kept)]
-  if (length(aliased) > 0 && nrow(x) > length(kept)) {
-    inform("Dropped {.var {aliased}}: constant, or determined by the other covariates.")
-  }
-  kept
-}

@@ -72,11 +72,12 @@ member_weights <- function(weights, sets, genotypes, call) {
   ids <- if (!is.null(names(weights))) variant_ids(genotypes)
   by_name <- !is.null(ids) && !identical(ids, names(weights))
   if (by_name) {
-    if (anyDuplicated(names(weights)) > 0) {
-      abort("weights", "{.arg weights} names {.val {names(weights)[anyDuplicated(names(weights))]}}
-                        twice.", call)
+    columns <- match_variants(names(weights), genotypes, "weights", call)
+    twice <- anyDuplicated(columns, incomparables = NA)
+    if (twice > 0) {
+      abort("weights", "{.arg weights} gives {.val {names(weights)[twice]}} a second weight.", call)
     }
-    at <- match(sets$columns, match_variants(names(weights), genotypes, "weights", call))
+    at <- match(sets$columns, columns)
   } else if (length(weights) == genotypes$n_variants) {
     at <- sets$columns
   } else {

@@ -54,3 +54,20 @@ example_scan <- function() {
        sets = read_sets(genokern_example("example.genes")),
        pheno = read_phenotypes(genokern_example("example.pheno")))
 }
+
+# Studies on which the SKAT package's results are recorded, half of them case-control.
+peer_studies <- function() {
+  lapply(1:16, function(seed) {
+    s <- study(300, c(2, 8, 30, 90)[seed %% 4 + 1], seed)
+    s <- with_effects(s, c("shared", "burden")[seed %% 2 + 1], (seed %% 3) / 8, seed = seed)
+    s$g <- s$g[, colSums(s$g) > 0, drop = FALSE]
+    if (seed > 8) s$data$y <- as.integer(s$data$y > median(s$data$y))
+    s
+  })
+}
+
+published_tests <- function(s) {
+  null <- suppressMessages(study_null(s, robust = FALSE))
+  rbind(skat_test(s$g, null), burden_test(s$g, null), skato_test(s$g, null),
+        skat_test(s$g, null, kernel = "ibs"))
+}

@@ -30,9 +30,9 @@ pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
         scale: &vec![1.0; n],
         covariates: null.fit.basis.as_ref(),
         keys: &null.fit.keys,
-        tolerance: 5e-3,
+        tolerance: 1.2e-2,
         // Past this, the whole matrix is cheaper.
-        max_rank: if n <= EXACT_LIMIT { n / 12 } else { usize::MAX },
+        max_rank: if n <= EXACT_LIMIT { (n / 24).next_power_of_two() } else { usize::MAX },
         monitor,
     };
     let tail = match form.positive_tail() {

@@ -34,7 +34,7 @@ impl<'a> Scores<'a> {
                 }
             },
         );
-        let product = |k: usize, j: usize| products[j / LANES * m + k].0[j % LANES];
+        let product = |k: usize, j: usize| products[j / LANES * m + k][j % LANES];
         let share = |column: &Column| {
             if column.omega > 0.0 { column.weight / column.omega.sqrt() } else { 0.0 }
         };
@@ -59,7 +59,7 @@ impl<'a> Scores<'a> {
                 for (value, rows) in block.runs(column) {
                     let value = value * column.omega.sqrt();
                     for row in rows.iter().map(|&row| row as usize) {
-                        spread[row].0[lane] = value * self.null.deviation[row].powi(2);
+                        spread[row][lane] = value * self.null.deviation[row].powi(2);
                     }
                 }
             }
@@ -69,7 +69,7 @@ impl<'a> Scores<'a> {
                     for (k, column) in block.columns.iter().enumerate().skip(first) {
                         let products = block.dot(column, &spread) * column.omega.sqrt();
                         (0..eight.len())
-                            .for_each(|lane| covariance[(k, first + lane)] = products.0[lane]);
+                            .for_each(|lane| covariance[(k, first + lane)] = products[lane]);
                     }
                     for &row in eight.iter().flat_map(|column| block.carriers(column)) {
                         spread[row as usize] = Lanes::default();

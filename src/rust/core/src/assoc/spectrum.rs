@@ -116,7 +116,7 @@ impl SampleKernel<'_> {
         }
         for (at, panel) in null.panels.iter().enumerate() {
             // The first lane of all holds the residuals; the others are the covariates.
-            trace -= self.squares(panel).0[usize::from(at == 0)..].iter().sum::<f64>();
+            trace -= self.squares(panel)[usize::from(at == 0)..].iter().sum::<f64>();
         }
         trace
     }

@@ -1,7 +1,7 @@
 //! Eight numbers that move together: one vector register where the processor has it.
 
 use std::array::from_fn;
-use std::ops::{Add, AddAssign, Div, Mul, Sub};
+use std::ops::{Add, AddAssign, Deref, DerefMut, Div, Mul, Sub};
 
 use faer::c64;
 
@@ -44,44 +44,75 @@ impl Value for f64 {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(64))]
-pub struct Lanes(pub [f64; LANES]);
+/// With an array here, the compiler tracks eight scalars and often fails to join them again.
+/// The vector type only describes the layout: it asks nothing of the processor.
+#[cfg(target_arch = "x86_64")]
+type Register = std::arch::x86_64::__m512d;
+#[cfg(not(target_arch = "x86_64"))]
+type Register = [f64; LANES];
+
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Lanes(Register);
 
 // SAFETY: eight doubles fill the 64 bytes without padding, and any bits make a double.
 unsafe impl bytemuck::Zeroable for Lanes {}
 // SAFETY: as above.
 unsafe impl bytemuck::Pod for Lanes {}
 
+impl Default for Lanes {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::splat(0.0)
+    }
+}
+
+impl Deref for Lanes {
+    type Target = [f64; LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        bytemuck::cast_ref(self)
+    }
+}
+
+impl DerefMut for Lanes {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        bytemuck::cast_mut(self)
+    }
+}
+
 impl Lanes {
     #[inline(always)]
+    pub fn new(values: [f64; LANES]) -> Self {
+        bytemuck::cast(values)
+    }
+
+    #[inline(always)]
     pub fn splat(value: f64) -> Self {
-        Self([value; LANES])
+        Self::new([value; LANES])
     }
 
     #[inline(always)]
     pub fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
-        let mut lanes = Self::default();
-        for index in 0..LANES {
-            lanes.0[index] = lane(index);
-        }
-        lanes
+        Self::new([lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)])
     }
 
     #[inline(always)]
     pub fn sum(self) -> f64 {
-        let [a, b, c, d, e, f, g, h] = self.0;
+        let [a, b, c, d, e, f, g, h] = *self;
         ((a + e) + (c + g)) + ((b + f) + (d + h))
     }
 }
 
 impl Value for Lanes {
     fn ratio(self, other: Self) -> Self {
-        Self::from_fn(|lane| self.0[lane].ratio(other.0[lane]))
+        Self::from_fn(|lane| self[lane].ratio(other[lane]))
     }
 
     fn largest(self) -> f64 {
-        self.0.into_iter().fold(f64::MIN, f64::max)
+        self.into_iter().fold(f64::MIN, f64::max)
     }
 
     fn inner(a: &[Self], b: &[Self]) -> Self {
@@ -116,7 +147,7 @@ macro_rules! lanewise {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self::from_fn(|lane| self.0[lane].$method(other.0[lane]))
+                Self::from_fn(#[inline(always)] |lane| self[lane].$method(other[lane]))
             }
         }
     )*};
@@ -152,11 +183,11 @@ impl ComplexLanes {
     }
 
     pub fn from_array(values: [c64; LANES]) -> Self {
-        Self { re: Lanes(values.map(|z| z.re)), im: Lanes(values.map(|z| z.im)) }
+        Self { re: Lanes::new(values.map(|z| z.re)), im: Lanes::new(values.map(|z| z.im)) }
     }
 
     pub fn to_array(self) -> [c64; LANES] {
-        from_fn(|lane| c64::new(self.re.0[lane], self.im.0[lane]))
+        from_fn(|lane| c64::new(self.re[lane], self.im[lane]))
     }
 
     #[inline(always)]

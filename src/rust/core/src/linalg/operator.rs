@@ -51,7 +51,7 @@ pub fn dense(operator: &impl Operator, monitor: &Monitor) -> Result<Mat<f64>> {
     for first in (0..n).step_by(LANES) {
         monitor.check()?;
         let (mut axes, width) = (vec![Lanes::default(); n], LANES.min(n - first));
-        (0..width).for_each(|lane| axes[first + lane].0[lane] = 1.0);
+        (0..width).for_each(|lane| axes[first + lane][lane] = 1.0);
         operator.apply(&axes, &mut images);
         matrix.as_mut().subcols_mut(first, width).copy_from(view(&images).subcols(0, width));
     }

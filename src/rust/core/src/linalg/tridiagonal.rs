@@ -5,38 +5,40 @@ use faer::Mat;
 use super::lanes::{LANES, Lanes};
 use super::{add_scaled, dot, vectorised};
 use crate::Result;
-use crate::runtime::Monitor;
+use crate::runtime::{Monitor, memory};
 
 /// The diagonal and the squared subdiagonal of `Q'AQ`, where `A` is read from its lower
 /// triangle and the first column of `Q` is along `start`. Householder's method, 4n³/3 flops.
 pub fn tridiagonalise(
-    mut a: Mat<f64>,
+    a: Mat<f64>,
     start: &[f64],
     monitor: &Monitor,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
     let n = start.len();
-    // Zeros round the triangle let every loop run over whole vectors.
-    let padded = n.next_multiple_of(LANES);
-    a.resize_with(padded, n, |_, _| 0.0);
+    let (mut triangle, padded) = (Triangle::new(a)?, n.next_multiple_of(LANES));
     let (mut diagonal, mut coupling) = (Vec::new(), Vec::new());
-    let mut update = Update { v: vec![0.0; padded], w: vec![0.0; padded] };
-    let mut next = start.to_vec();
-    next.resize(padded, 0.0);
+    let [mut v, mut w, mut next, mut product] =
+        [(); 4].map(|()| vec![Lanes::default(); padded / LANES]);
+    flat(&mut next)[..n].copy_from_slice(start);
     for k in 0..n {
         monitor.check()?;
-        make_reflector(&mut next[k..]);
-        let mut w = update.apply_and_multiply(&mut a, k, &next);
-        let half = dot(&w, &next) / 2.0;
-        add_scaled(&mut w, -half, &next);
-        update = Update { v: next, w };
-        next = a.col_as_slice(k).to_vec();
-        add_scaled(&mut next, -update.w[k], &update.v);
-        add_scaled(&mut next, -update.v[k], &update.w);
+        make_reflector(&mut flat(&mut next)[k..]);
+        triangle.update_and_multiply(k, [&v, &w, &next], &mut product);
+        (v, w, next, product) = (next, product, v, w);
+        let (v, w, next) = (flat(&mut v), flat(&mut w), flat(&mut next));
+        add_scaled(w, -dot(w, v) / 2.0, v);
+        next[k - k % LANES..].copy_from_slice(flat(triangle.column(k)));
+        add_scaled(next, -w[k], v);
+        add_scaled(next, -v[k], w);
         diagonal.push(next[k]);
         next[..=k].fill(0.0);
-        coupling.push(dot(&next, &next));
+        coupling.push(dot(next, next));
     }
     Ok((diagonal, coupling))
+}
+
+fn flat(lanes: &mut [Lanes]) -> &mut [f64] {
+    bytemuck::cast_slice_mut(lanes)
 }
 
 /// Turns `x` into the `v` for which `I - v v'` maps it onto the first axis.
@@ -47,42 +49,68 @@ fn make_reflector(x: &mut [f64]) {
     x.iter_mut().for_each(|x| *x *= scale);
 }
 
-/// `A -= v w' + w v'`, put off so that it shares a pass over `A` with the next product.
-struct Update {
-    v: Vec<f64>,
-    w: Vec<f64>,
+/// The lower triangle in blocks of eight, with the blocks on the diagonal held in full, so
+/// that every loop runs over whole vectors.
+struct Triangle {
+    entries: Vec<Lanes>,
+    starts: Vec<usize>,
 }
 
-impl Update {
-    /// Updates the columns from `first` on, and gives their `A x`.
-    fn apply_and_multiply(&self, a: &mut Mat<f64>, first: usize, x: &[f64]) -> Vec<f64> {
-        let mut product = vec![0.0; x.len()];
+impl Triangle {
+    fn new(a: Mat<f64>) -> Result<Self> {
+        let (n, blocks) = (a.nrows(), a.nrows().div_ceil(LANES));
+        let mut starts = vec![0];
+        (0..blocks * LANES).for_each(|j| starts.push(starts[j] + blocks - j / LANES));
+        let entries = memory::filled(starts[blocks * LANES], Lanes::default())?;
+        let mut triangle = Self { entries, starts };
+        for j in 0..n {
+            let (top, column) = (j - j % LANES, flat(triangle.column(j)));
+            (top..j).for_each(|i| column[i - top] = a[(j, i)]);
+            column[j - top..n - top].copy_from_slice(&a.col_as_slice(j)[j..]);
+        }
+        Ok(triangle)
+    }
+
+    #[inline(always)]
+    fn column(&mut self, j: usize) -> &mut [Lanes] {
+        &mut self.entries[self.starts[j]..self.starts[j + 1]]
+    }
+
+    /// `A -= v w' + w v'` and then `product = A x`, in one pass over the columns from `first`.
+    /// Earlier entries of `x` are zero, and those of the product are not wanted.
+    fn update_and_multiply(
+        &mut self,
+        first: usize,
+        [v, w, x]: [&[Lanes]; 3],
+        product: &mut [Lanes],
+    ) {
+        product.fill(Lanes::default());
         vectorised(
             #[inline(always)]
             || {
-                for j in first..a.ncols() {
-                    let top = j - j % LANES;
-                    let column = a.col_as_slice_mut(j)[top..].as_chunks_mut::<LANES>().0;
-                    let len = column.len();
-                    let [v, w, xs] =
-                        [&self.v[..], &self.w[..], x].map(|x| &x[top..].as_chunks().0[..len]);
-                    let out = &mut product[top..].as_chunks_mut().0[..len];
-                    let (vj, wj, xj) = (self.v[j], self.w[j], x[j]);
-                    let mut keep = Lanes::from_fn(|lane| if top + lane >= j { 1.0 } else { 0.0 });
-                    let mut sum = Lanes::default();
-                    for i in 0..len {
-                        let entries =
-                            (Lanes(column[i]) - Lanes(v[i]) * wj - Lanes(w[i]) * vj) * keep;
-                        keep = Lanes::splat(1.0);
-                        column[i] = entries.0;
-                        out[i] = (Lanes(out[i]) + entries * xj).0;
-                        sum += entries * Lanes(xs[i]);
+                for block in first / LANES..x.len() {
+                    let len = x.len() - block;
+                    let [v, w, x] = [&v[block..][..len], &w[block..][..len], &x[block..][..len]];
+                    let (product, mut across) = (&mut product[block..][..len], [0.0; LANES]);
+                    for lane in first.saturating_sub(block * LANES)..LANES {
+                        let column = &mut self.column(block * LANES + lane)[..len];
+                        let (vj, wj, xj) = (v[0][lane], w[0][lane], x[0][lane]);
+                        column[0] = column[0] - v[0] * wj - w[0] * vj;
+                        product[0] += column[0] * xj;
+                        let mut sum = Lanes::default();
+                        for i in 1..len {
+                            let entries = column[i] - v[i] * wj - w[i] * vj;
+                            column[i] = entries;
+                            product[i] += entries * xj;
+                            sum += entries * x[i];
+                        }
+                        across[lane] = sum.sum();
                     }
-                    product[j] += sum.sum() - column[0][j % LANES] * xj;
+                    product[0] += Lanes::new(across);
                 }
             },
         );
-        product
+        flat(product)[..first].fill(0.0);
     }
 }
 

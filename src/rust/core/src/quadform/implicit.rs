@@ -5,20 +5,22 @@
 //! generating function by `s tr(WΩ) + s² tr(WΩWΩ)`, `W` being the tilted covariance. Those
 //! terms are measured at the saddlepoint and put back, and k doubles until they are small.
 
-use faer::{Mat, MatRef, c64};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par, c64};
 
 use super::Tail;
 use super::inversion::{self, Form, Saddle};
 use super::low_rank::{LowRank, Tilted};
 use crate::Result;
 use crate::linalg::krylov::Krylov;
-use crate::linalg::lanes::{LANES, Lanes};
+use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::{Operator, random_signs, view, view_mut};
-use crate::linalg::{Eigen, vectorised};
+use crate::linalg::{Eigen, add_scaled, dot, vectorised};
 use crate::runtime::Monitor;
 
-/// The share of a correction that may be wrong, since it is measured at one point.
-const MISFIT: f64 = 0.3;
+/// The shares of the first- and second-order corrections that may be wrong, since they are
+/// measured at one point. `bench/accuracy-association.R` checks them.
+const MISFIT: [f64; 2] = [0.5, 0.2];
 /// Samples whose tilted variance exceeds this are followed one by one, not by random probes.
 const SPIKE: f64 = 5.0;
 
@@ -35,7 +37,8 @@ pub struct Implicit<'a, A, F> {
     pub covariates: MatRef<'a, f64>,
     /// What makes each sample's random probes.
     pub keys: &'a [u64],
-    /// The relative error to aim for; it grows with `ln p` below 1e-15.
+    /// The bound on the relative error to accept, which grows with `ln p` below 1e-15. Errors
+    /// are usually under half of the bound.
     pub tolerance: f64,
     /// The most eigenvectors that are worth keeping.
     pub max_rank: usize,
@@ -49,9 +52,11 @@ pub struct Estimate {
     pub settled: bool,
 }
 
-/// `T = V Θ V' + diag(rest) + what is left out`.
+/// `T = V (Θ - diag overlap) V' + diag(rest) + what is left out`.
 struct Split {
     leading: Eigen,
+    /// What `diag(rest)` already gives each eigenvector, and must not be counted twice.
+    overlap: Vec<f64>,
     rest: Vec<f64>,
 }
 
@@ -92,7 +97,7 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
                     let (corrected, error) = self.correct(&form, &split, saddle.s(), rank)?;
                     let settled = error <= self.tolerance * saddle.leniency();
                     if last || settled {
-                        let tail = saddle.integrate(&corrected, 0.0, self.tolerance / 10.0);
+                        let tail = saddle.integrate(&corrected, 0.0, 3e-5);
                         return Ok(Estimate { tail: Some(tail?), settled });
                     }
                 }
@@ -107,20 +112,26 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
     }
 
     fn split(&self, leading: Eigen) -> Split {
-        let mut rest = self.operator_diagonal.to_vec();
-        for (j, value) in leading.values.iter().enumerate() {
-            let vector = leading.vectors.col_as_slice(j);
-            rest.iter_mut().zip(vector).for_each(|(rest, v)| *rest -= value * v * v);
+        let (n, k) = leading.vectors.shape();
+        let squares = Mat::from_fn(n, k, |i, j| leading.vectors[(i, j)].powi(2));
+        let (mut rest, mut overlap) = (self.operator_diagonal.to_vec(), vec![0.0; k]);
+        (0..k).for_each(|j| add_scaled(&mut rest, -leading.values[j], squares.col_as_slice(j)));
+        // Any overlap is valid, and the nearer it is to `v' diag(rest) v` the less is left out.
+        for j in (0..k).cycle().take(4 * k) {
+            let change = dot(squares.col_as_slice(j), &rest) - overlap[j];
+            overlap[j] += change;
+            add_scaled(&mut rest, change, squares.col_as_slice(j));
         }
-        Split { leading, rest }
+        Split { leading, overlap, rest }
     }
 
-    fn form(&self, Split { leading, rest }: &Split) -> LowRank<'_> {
+    fn form(&self, Split { leading, overlap, rest }: &Split) -> LowRank<'_> {
         let entries = self.base.iter().zip(self.scale).zip(rest);
         let diagonal = entries.map(|((base, scale), rest)| base + scale * scale * rest).collect();
         let (n, k) = leading.vectors.shape();
         let vectors = Mat::from_fn(n, k, |i, j| self.scale[i] * leading.vectors[(i, j)]);
-        let weights = leading.values.iter().map(|&t| (self.function)(t)).collect();
+        let weights =
+            leading.values.iter().zip(overlap).map(|(&t, c)| (self.function)(t) - c).collect();
         LowRank::new(diagonal, (vectors.as_ref(), weights), self.covariates, self.monitor)
     }
 
@@ -141,9 +152,9 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             view_mut(&mut x).subcols_mut(0, weights.len()).copy_from(directions);
             let terms = self.terms(x, split, &tilted)?;
             for (lane, weight) in weights.iter().enumerate() {
-                linear += weight * terms.linear.0[lane];
-                curved += weight * terms.curved.0[lane];
-                quadratic += weight * terms.quadratic.0[lane];
+                linear += weight * terms.linear[lane];
+                curved += weight * terms.curved[lane];
+                quadratic += weight * terms.quadratic[lane];
             }
         }
         // Random probes stand for the diagonal of W. It adds nothing to tr(WΩ): Ω has none.
@@ -155,13 +166,14 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             let terms = self.terms(x, split, &tilted)?;
             curved += terms.curved.sum() / probes;
             quadratic += terms.quadratic.sum() / probes;
-            effects.extend((terms.curved * s + terms.quadratic * (s * s)).0);
+            effects.extend((terms.curved * s + terms.quadratic * (s * s)).iter());
         }
         let mean = effects.iter().sum::<f64>() / probes;
         let noise = effects.iter().map(|x| (x - mean).powi(2)).sum::<f64>().sqrt() / (probes - 1.0);
-        let size = (s * linear).abs() + (s * curved).abs() + (s * s * quadratic).abs();
+        let second_order = (s * curved).abs() + (s * s * quadratic).abs();
+        let misfit = MISFIT[0] * (s * linear).abs() + MISFIT[1] * second_order;
         let corrected = Corrected { form, shift: linear + curved, spread: quadratic.max(0.0) };
-        Ok((corrected, MISFIT * size + 3.0 * noise))
+        Ok((corrected, misfit + 3.0 * noise))
     }
 
     fn terms(&self, mut x: Vec<Lanes>, split: &Split, tilted: &Tilted) -> Result<Terms> {
@@ -173,24 +185,26 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             || x.iter_mut().zip(self.scale).for_each(|(x, &scale)| *x = *x * scale),
         );
         self.operator.apply(&x, &mut image);
-        if !values.is_empty() {
-            let overlaps = vectors.transpose() * view(&x);
-            let mut image = view_mut(&mut image);
-            image -= vectors
-                * Mat::from_fn(values.len(), LANES, |j, lane| values[j] * overlaps[(j, lane)]);
-        }
-        let [linear, squares, mut quadratic] = vectorised(
+        let along = vectors.transpose() * view(&x);
+        let add_along = |image: &mut [Lanes], weights: &[f64], sign: f64| {
+            let weighted =
+                Mat::from_fn(weights.len(), LANES, |j, lane| weights[j] * along[(j, lane)]);
+            matmul(view_mut(image), Accum::Add, vectors, &weighted, sign, Par::Seq);
+        };
+        add_along(&mut image, values, -1.0);
+        let squares = Lanes::inner(&image, &image);
+        add_along(&mut image, &split.overlap, 1.0);
+        let [linear, mut quadratic] = vectorised(
             #[inline(always)]
             || {
-                let [mut linear, mut squares, mut quadratic] = [Lanes::default(); 3];
+                let [mut linear, mut quadratic] = [Lanes::default(); 2];
                 for (i, (image, &x)) in image.iter_mut().zip(&x).enumerate() {
-                    squares += *image * *image;
                     let left_out = *image - x * split.rest[i];
                     linear += x * left_out;
                     *image = left_out * self.scale[i];
                     quadratic += *image * *image * tilted.diagonal[i];
                 }
-                [linear, squares, quadratic]
+                [linear, quadratic]
             },
         );
         let overlaps = tilted.directions.transpose() * view(&image);

@@ -137,7 +137,7 @@ impl<'a> LowRank<'a> {
                     (scale, ComplexLanes::real(1.0) + scale * pivot)
                 }
             };
-            det.multiply(ratio);
+            det.extend(&[ratio]);
             inverses.push(scale * ratio.recip());
         }
     }
@@ -158,9 +158,11 @@ impl Form for LowRank<'_> {
                 for (chunk, diagonal) in self.diagonal.chunks(CHUNK).enumerate() {
                     self.monitor.check()?;
                     for (d, &delta) in d.iter_mut().zip(diagonal) {
-                        let factor = ComplexLanes::real(1.0) - twice * delta;
-                        det.multiply(factor);
-                        *d = factor.recip();
+                        *d = ComplexLanes::real(1.0) - twice * delta;
+                    }
+                    det.extend(&d[..diagonal.len()]);
+                    for d in &mut d[..diagonal.len()] {
+                        *d = d.recip();
                     }
                     self.accumulate(chunk * CHUNK, &d[..diagonal.len()], &mut triangle);
                 }

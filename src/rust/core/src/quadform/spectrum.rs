@@ -76,18 +76,21 @@ impl Form for Spectrum {
     /// `-½ ln det(I - 2sT)`, from the pivots of its elimination.
     fn cumulants(&self, s: [c64; LANES]) -> Result<[c64; LANES]> {
         let twice = ComplexLanes::from_array(s) * 2.0;
-        let ln_det = vectorised(
-            #[inline(always)]
-            || {
-                let (mut pivots, mut carried) = (LogProduct::new(), ComplexLanes::default());
-                for (&a, &b) in self.diagonal.iter().zip(&self.coupling) {
-                    let pivot = ComplexLanes::real(1.0) - twice * a - carried;
-                    pivots.multiply(pivot);
-                    carried = twice * b * twice * pivot.recip();
-                }
-                pivots.ln()
-            },
-        );
+        let (mut det, mut carried) = (LogProduct::new(), ComplexLanes::default());
+        let mut pivots = [ComplexLanes::default(); 32];
+        for (diagonal, coupling) in self.diagonal.chunks(32).zip(self.coupling.chunks(32)) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for ((pivot, &a), &b) in pivots.iter_mut().zip(diagonal).zip(coupling) {
+                        *pivot = ComplexLanes::real(1.0) - twice * a - carried;
+                        carried = twice * b * twice * pivot.recip();
+                    }
+                },
+            );
+            det.extend(&pivots[..diagonal.len()]);
+        }
+        let ln_det = det.ln();
         let bulk = |s: c64| match self.bulk_df {
             0.0 => c64::default(),
             df => (1.0 - s * 2.0 * self.bulk_weight).ln() * df,

@@ -1,0 +1,92 @@
+test_that("SKAT and the burden match the dense formula far into the tail", {
+  gappy <- study(150)
+  gappy$g[seq(1, length(gappy$g), 17)] <- NA
+  least <- 1
+  for (s in list(study(600, 50), study(40, 300), study(150, maf = 0.2), gappy)) {
+    for (size in c(0, 0.4, 2)) {
+      s <- with_effects(s, "burden", size)
+      for (robust in c(TRUE, FALSE)) {
+        null <- study_null(s, robust)
+        found <- rbind(skat_test(s$g, null), burden_test(s$g, null))
+        dense <- sapply(0:1, ref_skat, g = ref_clean(s$g), null = oracle_null(s, robust),
+                        weights = "beta")
+        expect_ratio(found$Q, dense["Q", ], if (robust) 1e-4 else 1e-9)
+        expect_ratio(found$P.value, dense["P.value", ], 1e-3)
+        least <- min(least, found$P.value)
+      }
+    }
+  }
+  expect_lt(least, 1e-100)
+})
+
+test_that("IBS SKAT matches the dense kernel, for hard calls and dosages", {
+  s <- with_effects(study(120), "shared", 0.5)
+  s$g[seq(1, length(s$g), 23)] <- NA
+  for (g in list(s$g, abs(s$g - (seq_along(s$g) %% 7) / 20))) {
+    clean <- ref_clean(g)
+    null <- oracle_null(s, FALSE)
+    kernel <- ref_ibs(clean, ref_omega(clean, "beta"))
+    q <- sum(null$resid * (kernel %*% null$resid)) / (2 * sum(null$resid^2) / null$df)
+    found <- skat_test(g, study_null(s, FALSE), kernel = "ibs")
+    expect_ratio(found$Q, q, 1e-9)
+    expect_ratio(found$P.value, ref_tail(ref_contrast_eigenvalues(kernel, null) / 2, q), 1e-6)
+  }
+})
+
+test_that("a set too large to reduce in full keeps its accuracy", {
+  # Singletons in different people are orthogonal, so the spectrum is known.
+  n <- 20000
+  set.seed(1)
+  g <- Matrix::sparseMatrix(1:4500, 1:4500, x = 1, dims = c(n, 4500))
+  weights <- c(3 * runif(20) + 1, runif(4480))
+  y <- rnorm(n) * rep(c(1.12, 1), c(4500, n - 4500))
+  found <- skat_test(g, null_fit(y ~ 1, data.frame(y), robust = FALSE), weights)
+  expect_lt(found$P.value, 1e-3)
+  expect_ratio(found$P.value, ref_tail(weights^2 * (1 - 1 / n) / 2, found$Q), 0.02)
+})
+
+test_that("the burden's effect is lm()'s", {
+  s <- with_effects(study(), "burden", 0.5)
+  count <- rowSums(ref_clean(s$g))
+  expected <- coef(summary(lm(y ~ count + age + sex, s$data)))["count", 1:2]
+  found <- burden_test(s$g, study_null(s), "uniform")
+  expect_equal(c(found$Effect, found$SE), unname(expected))
+})
+
+# From SKAT 2.2.5 on peer_studies(); bench/compare-skat.R writes the file.
+test_that("published tests give the SKAT package's numbers", {
+  recorded <- read.csv(test_path("fixtures", "skat-2.2.5.csv"))
+  found <- do.call(rbind, lapply(peer_studies(), published_tests))
+  skato <- recorded$Test == "skato"
+  expect_ratio(found$Q[!skato], recorded$Q[!skato], 1e-8)
+  expect_lt(max(abs(found$P.value - recorded$P.value)[!skato]), 1e-5)
+  comparable <- skato & recorded$P.value > 1e-4
+  expect_ratio(found$P.value[comparable], recorded$P.value[comparable], 0.02)
+})
+
+test_that("SKAT-O lies between its smallest p-value and seven times that", {
+  for (kind in c("shared", "burden")) {
+    for (size in c(0, 0.3, 1, 10)) {
+      s <- with_effects(study(900, 25), kind, size)
+      each <- vapply(c(0, 0.01, 0.04, 0.09, 0.25, 0.5, 1), function(rho) {
+        ref_skat(ref_clean(s$g), oracle_null(s, FALSE), rho = rho)[["P.value"]]
+      }, 0)
+      cost <- skato_test(s$g, study_null(s, FALSE))$P.value / min(each)
+      expect_gte(cost, 1 - 1e-6)
+      expect_lte(cost, 7 + 1e-6)
+    }
+  }
+  one <- s$g[, which.max(colSums(s$g)), drop = FALSE]
+  expect_equal(skato_test(one, study_null(s))$Log10P, burden_test(one, study_null(s))$Log10P)
+})
+
+test_that("the omnibus is the Cauchy combination, even where p-values underflow", {
+  s <- with_effects(study(), "shared", 0.3)
+  tests <- c("car", "skat", "burden", "omnibus")
+  p <- scan_sets(s$g, whole(s$g), study_null(s), tests)$P.value
+  expect_equal(p[4], pcauchy(mean(qcauchy(p[1:3], lower.tail = FALSE)), lower.tail = FALSE))
+  s <- with_effects(study(4000, 10), "burden", 3)
+  found <- scan_sets(s$g, whole(s$g), study_null(s, FALSE), tests)
+  expect_identical(found$P.value[4], 0)
+  expect_equal(found$Log10P[4], max(found$Log10P[1:3]) - log10(3))
+})
