@@ -50,10 +50,14 @@ compare <- function(name, studies) {
   theirs <- in_peer_r(peer_tests, studies)
   ours <- do.call(rbind, lapply(studies, published_tests))
   skato <- theirs$Test == "skato"
+  # Its quadrature can miss the whole integrand when every p-value is large, and then gives 1.
+  missed <- skato & theirs$P.value == 1
+  comparable <- skato & !missed & theirs$P.value > 1e-4
   worst <- function(error) max(abs(error), na.rm = TRUE)
   data.frame(Data = name, Sets = length(studies), Q.relative = worst(ours$Q / theirs$Q - 1),
              P.absolute = worst((ours$P.value - theirs$P.value)[!skato]),
-             SKATO.relative = worst((ours$P.value / theirs$P.value - 1)[skato & theirs$P.value > 1e-4]))
+             SKATO.relative = worst((ours$P.value / theirs$P.value - 1)[comparable]),
+             SKATO.exactly.1 = sum(missed))
 }
 
 write.csv(in_peer_r(peer_tests, peer_studies()), "tests/testthat/fixtures/skat-2.2.5.csv",

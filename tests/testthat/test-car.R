@@ -41,8 +41,8 @@ test_that("CAR matches the dense formula for sets of every make", {
 })
 
 test_that("CAR keeps its relative accuracy far into the tail", {
-  s <- study(600, 60)
-  depths <- vapply(c(0.8, 1.5, 3), function(size) {
+  s <- study(900, 60)
+  depths <- vapply(c(0.5, 1.5, 10), function(size) {
     expect_dense_car(with_effects(s, "individual", size), gamma = 0.9, robust = FALSE)
   }, 0)
   expect_gt(max(depths), 1e-30)

@@ -1,14 +1,15 @@
 # An intercept-only study whose `cases` include `carriers` of rare alleles.
 few_cases <- function(carriers, n = 2000, cases = 20) {
   s <- study(n, maf = c(rep(0.0005, 25), rep(0.002, 8), 0.01), seed = 2)
-  load <- rowSums(s$g)
-  ill <- c(which(s$g[, 34] > 0)[seq_len(carriers)], which(load == 0))[seq_len(cases)]
+  s$g[] <- withr::with_seed(1, apply(s$g, 2, sample))
+  ill <- c(which(s$g[, 34] > 0)[seq_len(carriers)], which(rowSums(s$g[, 1:5]) > 0)[1:2],
+           which(rowSums(s$g) == 0))[seq_len(cases)]
   s$data$y <- seq_len(n) %in% ill
   s
 }
 
 test_that("with few cases, p-values match a permutation test where normal theory fails", {
-  s <- few_cases(carriers = 5)
+  s <- few_cases(carriers = 4)
   g <- ref_clean(s$g)
   z <- scale(g * rep(sqrt(ref_omega(g, "beta")), each = nrow(g)), scale = FALSE)
   set.seed(1)

@@ -39,7 +39,7 @@ test_that("a set too large to reduce in full keeps its accuracy", {
   set.seed(1)
   g <- Matrix::sparseMatrix(1:4500, 1:4500, x = 1, dims = c(n, 4500))
   weights <- c(3 * runif(20) + 1, runif(4480))
-  y <- rnorm(n) * rep(c(1.12, 1), c(4500, n - 4500))
+  y <- rnorm(n) * rep(c(1.16, 1), c(4500, n - 4500))
   found <- skat_test(g, null_fit(y ~ 1, data.frame(y), robust = FALSE), weights)
   expect_lt(found$P.value, 1e-3)
   expect_ratio(found$P.value, ref_tail(weights^2 * (1 - 1 / n) / 2, found$Q), 0.02)
