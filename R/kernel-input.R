@@ -53,7 +53,7 @@ locate_input <- function(input, genotypes, call = caller_env()) {
 
 present_variant_columns <- function(variants, genotypes, call) {
   if (!is.character(variants) && !is.factor(variants)) {
-    return(unique(positions(variants, seq_len(genotypes$n_variants), NULL, "variant", call)))
+    return(unique(variant_columns(variants, genotypes, call)))
   }
   columns <- match_variants(variants, genotypes, "variants", call)
   absent <- as.character(variants[is.na(columns)])
@@ -133,10 +133,7 @@ learn_recipe <- function(input, source, rows, threads, call = caller_env()) {
 frequency_weights <- function(name, frequency) {
   if (name == "uniform") return(NULL)
   maf <- pmin(frequency, 1 - frequency)
-  weights <- switch(name,
-    beta = stats::dbeta(maf, 1, 25)^2, wss = 1 / (maf * (1 - maf)), log = -log10(maf)
-  )
-  ifelse(maf > 0, weights, 0)
+  rust_value(.Call(wrap__frequency_weights, list(name = name, maf = maf)))
 }
 
 # One side of a recipe's kernel. `picks` says where the source has the training variants.

@@ -56,6 +56,8 @@ test_that("codings, weights and groups of variants apply", {
   expect_near(genetic_kernel(g * 0.9, "ibs", weights = w), weighted_ibs(g * 0.9, w), 1e-12)
   p <- colMeans(g, na.rm = TRUE) / 2
   expect_near(genetic_kernel(g, "ibs", weights = "wss"), weighted_ibs(g, 1 / (p * (1 - p))), 1e-12)
+  beta <- dbeta(pmin(p, 1 - p), 1, 25)^2
+  expect_near(genetic_kernel(g, "ibs", weights = "beta"), weighted_ibs(g, beta), 1e-12)
   expect_near(genetic_kernel(g, "gaussian", bandwidth = 3), ref_kernel_gaussian(mean_imputed(g), 3),
               1e-12)
   expect_equal(genetic_kernel(cbind(g, NA)), genetic_kernel(g))

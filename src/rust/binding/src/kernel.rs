@@ -2,6 +2,7 @@
 
 use extendr_api::prelude::*;
 use faer::MatMut;
+use genokern_core::assoc::Weights;
 use genokern_core::geno::Source;
 use genokern_core::kernel::{self, Coding, Form, Packed, Pick, Recipe, Stored, View};
 use genokern_core::runtime::memory;
@@ -121,6 +122,20 @@ fn variant_moments(args: List) -> Robj {
     })
 }
 
+/// Each variant's weight in a kernel, by the rules of the set tests.
+#[extendr]
+fn frequency_weights(args: List) -> Robj {
+    reply(args, |args| {
+        let rule = match args.text("name")?.as_str() {
+            "beta" => Weights::Beta,
+            "wss" => Weights::Wss,
+            _ => Weights::Log,
+        };
+        let weight = |&maf: &f64| if maf > 0.0 { rule.of(maf).powi(2) } else { 0.0 };
+        Ok(args.doubles("maf")?.iter().map(weight).collect::<Vec<_>>())
+    })
+}
+
 #[extendr]
 fn store_genotypes(args: List) -> Robj {
     reply(args, |args| {
@@ -145,6 +160,7 @@ extendr_module! {
     mod kernel;
     fn kernel_matrix;
     fn variant_moments;
+    fn frequency_weights;
     fn store_genotypes;
     fn memory_limit;
 }
