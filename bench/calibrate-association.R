@@ -1,11 +1,12 @@
 # Usage: Rscript bench/calibrate-association.R PART [PHENOTYPES]
 # Rejections of null tests, as multiples of alpha, on real mixed-ancestry genotypes. PART is
-# `quantitative`, `sup`, `ggrf`, `published`, `binary` or `power`. Each phenotype meets 200 sets.
+# `quantitative`, `sup`, `ggrf`, `published`, `binary` or `power`. Each phenotype meets 42 sets.
+# Its tests are correlated, so Monte Carlo errors, in brackets, are taken between batches.
 source("bench/common.R")
 source("tests/testthat/helper-reference-association.R")
 source("tests/testthat/helper-association.R")
 arguments <- commandArgs(trailingOnly = TRUE)
-phenotypes <- as.integer(c(arguments[-1], 500)[1])
+phenotypes <- as.integer(c(arguments[-1], 2500)[1])
 options(cli.progress_show_after = Inf)
 set.seed(1)
 real <- as.matrix(read_genotypes(data_file("kg_chr7_CFTR.bed")))
@@ -24,10 +25,10 @@ cohort <- function(n) {
   list(g = Matrix::Matrix(g, sparse = TRUE), data = data)
 }
 
-# 200 windows of 20 to 400 variants, which is up to some 14 kb.
-windows <- function() {
-  sizes <- round(exp(runif(200, log(20), log(400))))
-  stats::setNames(lapply(sizes, function(size) sample(24000, 1) + seq_len(size)), 1:200)
+# Windows of up to `widest` variants; 400 span some 14 kb.
+windows <- function(widest) {
+  sizes <- round(exp(runif(42, log(10), log(widest))))
+  stats::setNames(lapply(sizes, function(size) sample(24000, 1) + seq_len(size)), 1:42)
 }
 
 traits <- function(d) {
@@ -46,26 +47,34 @@ traits <- function(d) {
   )
 }
 
-rejections <- function(name, study, draw, tests, alphas, robust = TRUE, ...) {
+rejections <- function(name, study, draw, tests, alphas, robust = TRUE, widest = 400, ...) {
   formula <- if (grepl("no covariates", name)) y ~ 1 else y ~ age + sex + ancestry
   one_null <- function(i) null_fit(formula, transform(study$data, y = draw()), robust = robust)
   batch <- function(count) {
-    scan_sets(study$g, windows(), lapply(seq_len(count), one_null), tests, ...)
+    scan_sets(study$g, windows(widest), lapply(seq_len(count), one_null), tests, ...)
   }
   counts <- lengths(split(seq_len(phenotypes), (seq_len(phenotypes) - 1) %/% 10))
-  found <- suppressMessages(do.call(rbind, lapply(counts, batch)))
-  stopifnot(!any(found$Status == "numerical failure"))
-  p <- split(found$P.value, factor(found$Test, tests))
-  rates <- function(p) paste(sprintf("%.2f", colMeans(outer(na.omit(p), alphas, "<")) / alphas),
-                             collapse = " / ")
-  data.frame(Trait = name, Tests = sum(!is.na(p[[1]])), lapply(p, rates))
+  batches <- suppressMessages(lapply(counts, batch))
+  found <- do.call(rbind, lapply(batches, `[`, c("Test", "P.value", "Status")))
+  found$batch <- rep(seq_along(batches), vapply(batches, nrow, 0L))
+  failed <- sum(found$Status == "numerical failure")
+  found <- na.omit(found)
+  rate <- function(alpha, rows) {
+    excess <- (rows$P.value < alpha) - mean(rows$P.value < alpha)
+    error <- sqrt(sum(rowsum(excess, rows$batch)^2)) / nrow(rows)
+    sprintf("%.2f (%.2f)", mean(rows$P.value < alpha) / alpha, error / alpha)
+  }
+  by_test <- split(found, factor(found$Test, tests))
+  data.frame(Trait = name, Alpha = alphas, Tests = min(vapply(by_test, nrow, 0L)), Failed = failed,
+             lapply(by_test, function(rows) vapply(alphas, rate, "", rows)))
 }
 
 quantitative <- function(tests, ...) {
   study <- cohort(808)
   draws <- traits(study$data)
-  one <- function(name) rejections(name, study, draws[[name]], tests, c(0.05, 0.001), ...)
-  report("At 0.05 / 0.001", do.call(rbind, lapply(names(draws), one)))
+  for (name in names(draws)) {
+    report(name, rejections(name, study, draws[[name]], tests, c(0.05, 0.001), ...))
+  }
 }
 
 binary <- function(n, cases) {
@@ -76,8 +85,8 @@ binary <- function(n, cases) {
     rejections(sprintf("%d cases in %d%s", cases, n, if (robust) "" else ", robust = FALSE"),
                study, draw, tests, c(0.05, 0.001, 1e-4), robust)
   }
-  report("At 0.05 / 0.001 / 0.0001", one(TRUE, c("skat", "burden", "skato", "omnibus")))
-  report("At 0.05 / 0.001 / 0.0001", one(FALSE, c("skat", "burden")))
+  report("Case-control", one(TRUE, c("skat", "burden", "skato", "omnibus")))
+  report("Case-control", one(FALSE, c("skat", "burden")))
 }
 
 # Power at 0.05, at the effect size where the best single test has about 0.7.
@@ -103,8 +112,8 @@ power <- function(kind, study) {
 
 switch(arguments[1],
   quantitative = quantitative(c("car", "skat", "burden", "skato", "omnibus")),
-  sup = quantitative("car", gamma = "sup"),
-  ggrf = quantitative("ggrf"),
+  sup = quantitative("car", gamma = "sup", widest = 100),
+  ggrf = quantitative("ggrf", widest = 30),
   published = quantitative(c("car", "skat"), robust = FALSE),
   binary = {
     binary(808, 80)
