@@ -67,14 +67,18 @@ covered <- function(method) mean(replicate(replicates / 10, coverage(method)))
 report(sprintf("Coverage of 95%% bands, averaged over the grid, %d replicates", replicates / 10),
        data.frame(PFR = covered("pfr"), FPCR = covered("fpcr")))
 
+set.seed(2)
 dti <- readRDS(data_file("dti.rds"))
 on_tract <- function(tract) {
-  ours <- flm_lrt(pasat ~ 1, data.frame(dti["pasat"]), dti[[tract]])
+  ours <- flm_lrt(pasat ~ 1, data.frame(dti["pasat"]), dti[[tract]], control = list(draws = 1e6))
   cv <- reference$ref_flm_curves(dti[[tract]])
-  plain <- replicate(20, reference$ref_pfr_test(dti$pasat, cv, "inclusion", nsim = 5 * replicates))
+  nsim <- 5 * replicates
+  plain <- replicate(80, reference$ref_pfr_test(dti$pasat, cv, "inclusion", nsim = nsim))
+  # Without the one that each p-value adds to its count.
+  plain["p", ] <- (plain["p", ] * (nsim + 1) - 1) / nsim
   data.frame(Tract = tract, ours[c("Statistic", "P.value", "MC.Error")],
              `Reference statistic` = plain["stat", 1], `Reference p` = mean(plain["p", ]),
-             `Its error` = sd(plain["p", ]) / sqrt(20), check.names = FALSE)
+             `Its error` = sd(plain["p", ]) / sqrt(80), check.names = FALSE)
 }
 report("PFR inclusion on the tract profiles", do.call(rbind, lapply(c("cca", "rcst"), on_tract)), 5)
 
