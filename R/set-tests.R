@@ -15,7 +15,8 @@
 #' @return A data frame with the columns of [scan_sets()]. `Q` is the ratio `r'Mr / r'r` for CAR,
 #'   and the estimated dependence for GGRF.
 #' @references
-#' Shen, X. (2019). PhD dissertation, Michigan State University, chapter 2.
+#' Shen, X. (2019). *Statistical Analysis for Network-Based Models with Applications to Genetic
+#' Association and Prediction*, chapter 2. PhD thesis, Michigan State University.
 #'
 #' Li, M., He, Z., Zhang, M., et al. (2014). A generalized genetic random field method for the
 #' genetic association analysis of sequencing data. *Genetic Epidemiology* 38, 242-253.

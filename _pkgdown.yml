@@ -1,0 +1,39 @@
+destination: site
+template:
+  bootstrap: 5
+
+articles:
+- title: Guides
+  navbar: ~
+  contents: [gene-scan, from-skat, prediction, sieve, functional]
+
+reference:
+- title: Input
+  contents:
+  - starts_with("read_")
+  - window_sets
+  - filter_genotypes
+  - variant_table
+  - genokern_example
+- title: Set tests
+  contents:
+  - null_fit
+  - scan_sets
+  - car_test
+  - skat_test
+  - set_variants
+  - null-methods
+  - scan-methods
+- title: Prediction
+  contents:
+  - matches("kernel|knn|varcomp_fit")
+  - cross_validate
+- title: Sieve regression
+  contents:
+  - matches("sieve")
+- title: Functional predictors
+  contents:
+  - matches("flm|varcomp_lrt")
+- title: Simulation
+  contents:
+  - starts_with("simulate_")
