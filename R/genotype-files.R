@@ -51,7 +51,7 @@ file_stamp <- function(paths) {
 
 file_key <- function(file) {
   facts <- c(file$paths, file$stamp, file$field, file$rows)
-  rlang::hash(charToRaw(paste(facts, collapse = "\n")))
+  digest(charToRaw(paste(facts, collapse = "\n")))
 }
 
 check_unchanged <- function(file, call) {

@@ -44,12 +44,10 @@ genotype_source <- function(genotypes, call = caller_env()) {
 genotype_fingerprint <- function(genotypes) {
   source <- genotypes$source
   if (source$format != "files") {
-    # Arithmetic gives ordinary vectors, whose hash does not depend on how R stores them.
-    numbers <- lapply(source[-1], function(x) as.vector(x) + 0L)
-    names <- lapply(list(genotypes$samples, genotypes$variants$id), paste, collapse = "\n")
-    return(rlang::hash(list(numbers, genotypes$n_samples + 0L, enc2utf8(unlist(names)))))
+    ids <- lapply(list(genotypes$samples, genotypes$variants$id), as.character)
+    return(digest(list(lapply(source[-1], as.vector), genotypes$n_samples, lapply(ids, enc2utf8))))
   }
-  rlang::hash(list(vapply(source$files, file_key, ""), source$columns + 0L, genotypes$duplicates))
+  digest(list(vapply(source$files, file_key, ""), source$columns, genotypes$duplicates))
 }
 
 # The least from which genotype_source() opens `columns`, in that order, in another process.

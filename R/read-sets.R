@@ -48,7 +48,7 @@ read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, mask
   }
   arguments <- list(path = check_files(path), format = if (format != "auto") format,
                     annotations = if (!is.null(annotations)) check_files(annotations),
-                    masks = as_masks(masks), threads = 1)
+                    masks = as_masks(masks), threads = resolve_threads())
   read <- run_job(.Call(wrap__read_sets, arguments), "Reading sets")
   sets <- read$sets
   if (!read$terminated) {

@@ -82,7 +82,8 @@ resolve_names <- function(fields, genotypes, duplicates, arg, call) {
   if (genotypes$n_variants + sum(fields$size) < 1e5) {
     return(rust_value(.Call(wrap__resolve_names, arguments), call))
   }
-  run_job(.Call(wrap__resolve_names, c(arguments, threads = 1)), "Matching variants", call)
+  arguments$threads <- resolve_threads(call = call)
+  run_job(.Call(wrap__resolve_names, arguments), "Matching variants", call)
 }
 
 resolve_ranges <- function(fields, genotypes, call) {

@@ -94,28 +94,14 @@ scan_table <- function(scan, found) {
   null <- rep_len(rep(seq_along(scan$nulls), each = length(tests)), length(set))
   cohort <- cohort_of(scan$nulls)
   if (is.unsorted(cohort)) found <- lapply(found, `[`, order(set, order(cohort)[null]))
-  span <- set_spans(sets, scan$genotypes$variants)
   list2DF(list(
     SetID = sets$name[set], P.value = exp(found$ln_p), N.Marker.All = sets$size[set],
     N.Marker.Test = found$variants, Test = rep_len(tests, length(set)), Q = found$statistic,
     Status = found$status, Trait = names(scan$nulls)[null],
     N = vapply(scan$nulls, function(null) length(null$y), 0L, USE.NAMES = FALSE)[null],
-    Chr = span$chr[set], Start = span$start[set], End = span$end[set],
+    Chr = sets$chr[set], Start = sets$start[set], End = sets$end[set],
     N.Marker.Absent = sets$absent[set], MAC = found$minor_count, Carriers = found$carriers,
     Log10P = -found$ln_p / log(10), Gamma = found$gamma, Rho = found$rho, Effect = found$effect,
     SE = found$standard_error
   ))
-}
-
-set_spans <- function(sets, variants) {
-  pos <- variants$pos
-  if (is.null(pos)) return(list(chr = character(), start = integer(), end = integer()))
-  chr <- variants$chr
-  before <- cumsum(sets$size) - sets$size
-  ends <- vapply(seq_along(before), function(set) {
-    columns <- sets$columns[before[set] + seq_len(sets$size[set])]
-    columns <- columns[chr[columns] == chr[columns[1]]]
-    c(columns[which.min(pos[columns])], columns[which.max(pos[columns])], NA_integer_, NA)[1:2]
-  }, integer(2))
-  list(chr = chr[ends[1, ]], start = pos[ends[1, ]], end = pos[ends[2, ]])
 }

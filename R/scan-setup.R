@@ -27,11 +27,12 @@ new_scan <- function(genotypes, sets, nulls, settings, weights, condition, call)
                      and the limit is 100,000.", i = "Split it, as {.fn window_sets} does."), call)
   }
   condition <- condition_columns(condition, genotypes, call)
+  sets <- c(sets, describe_sets(sets, genotypes$variants))
   members <- list(
     size = sets$size,
     columns = sets$columns,
     weights = member_weights(weights, sets, genotypes, call),
-    flip_ties = second_allele_first(genotypes$variants)[sets$columns],
+    flip_ties = sets$flip_ties,
     conditioned = if (length(condition) > 0) as.raw(sets$columns %in% condition)
   )
   nulls <- lapply(nulls, align_null, genotypes, condition, call)
@@ -96,13 +97,14 @@ member_weights <- function(weights, sets, genotypes, call) {
   weights
 }
 
-# At a frequency of one half the alphabetically first allele is counted; a matrix keeps its coding.
-second_allele_first <- function(variants) {
-  first <- variants$allele1
-  if (is.null(first)) return(NULL)
-  second <- variants$allele2
-  alleles <- sort(c(unique(first), unique(second)), method = "radix")
-  as.raw(data.table::chmatch(second, alleles) < data.table::chmatch(first, alleles))
+# Each set's `chr`, `start` and `end`, and which members to flip at a frequency of one half, where
+# the alphabetically first allele is counted. A matrix has no places, and keeps its coding.
+describe_sets <- function(sets, variants) {
+  variants <- unclass(variants)
+  if (is.null(variants$pos)) return(list(chr = character(), start = integer(), end = integer()))
+  found <- rust_value(.Call(wrap__describe_sets, c(sets, list(variants = variants))))
+  list(chr = variants$chr[found$first], start = variants$pos[found$first],
+       end = variants$pos[found$last], flip_ties = found$flip_ties)
 }
 
 # For each null, the first one on the same samples. Those share the reading and cleaning.

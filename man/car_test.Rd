@@ -82,7 +82,8 @@ car_test(geno[, 1:80], null, weights = "uniform", gamma = "sup")
 ggrf_test(geno[, 1:80], null)
 }
 \references{
-Shen, X. (2019). PhD dissertation, Michigan State University, chapter 2.
+Shen, X. (2019). \emph{Statistical Analysis for Network-Based Models with Applications to Genetic
+Association and Prediction}, chapter 2. PhD thesis, Michigan State University.
 
 Li, M., He, Z., Zhang, M., et al. (2014). A generalized genetic random field method for the
 genetic association analysis of sequencing data. \emph{Genetic Epidemiology} 38, 242-253.

@@ -13,13 +13,16 @@ Finds genes tied to a trait with the conditional autoregressive (CAR) test, besi
 \itemize{
 \item \code{genokern.threads}: the threads that long jobs use. The default is every core that the
 process may use, one in a forked child, and at most two under \verb{R CMD check}.
+\item \code{genokern.memory}: the bytes that one job may take. The default is half of the least of the
+machine's memory, the container's limit and \code{ulimit -v}.
 }
 }
 
 \section{Errors}{
 
 Every error has the class \code{genokern_error}, and a class \verb{genokern_error_*} for its cause.
-Notes on what was left out are messages of class \code{genokern_message}.
+Notes on what was left out are messages of class \code{genokern_message}, and warnings have the
+class \code{genokern_warning}.
 }
 
 \author{

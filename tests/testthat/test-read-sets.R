@@ -192,3 +192,14 @@ test_that("the examples of SKAT, regenie, SAIGE, UCSC and PLINK are read", {
   expect_identical(cftr(example("refFlat_hg19_excerpt.txt"))$start,
                    cftr(real_data("glist-hg19"))$start + 1L)
 })
+
+test_that("a file parsed in pieces keeps its sets whole and its line numbers", {
+  ids <- sprintf("variant%d", 1:60000)
+  lines <- paste(rep(c("a", "b", "a"), each = 20000), ids)
+  sets <- read_sets(text_file(lines, "long.SetID"))
+  expect_identical(as.list(sets), list(a = ids[-(20001:40000)], b = ids[20001:40000]))
+  lines[c(45000, 59000)] <- "a b c"
+  for (eol in c("\n", "\r\n", "\r")) {
+    expect_error(read_sets(text_file(lines, "long.SetID", eol)), "line 45000")
+  }
+})

@@ -1,5 +1,7 @@
 //! Typed, read-only access to a routine's named arguments.
 
+use std::ops::Range;
+
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
 use faer::MatRef;
@@ -67,6 +69,13 @@ impl Args {
         self.typed(name, |value| {
             borrow(&value, Rtype::Integers, INTEGER_RO)?.iter().map(offset).collect()
         })
+    }
+
+    /// Consecutive ranges with these lengths.
+    pub fn ranges(&self, name: &str) -> Result<Vec<Range<usize>>> {
+        let next =
+            |end: &mut usize, &len: &i32| Some(std::mem::replace(end, *end + len as usize)..*end);
+        Ok(self.integers(name)?.iter().scan(0, next).collect())
     }
 
     pub fn matrix(&self, name: &str) -> Result<MatRef<'static, f64>> {

@@ -76,13 +76,8 @@ fn null_from(args: &Args) -> Result<Null> {
 }
 
 fn members_from(args: &Args, n_variants: usize) -> Result<Members<'static>> {
-    let mut end = 0;
-    let range = |&size: &i32| {
-        end += size as usize;
-        end - size as usize..end
-    };
     Ok(Members {
-        sets: args.integers("size")?.iter().map(range).collect(),
+        sets: args.ranges("size")?,
         variants: args.offsets("columns", n_variants)?,
         weights: args.has("weights").then(|| args.doubles("weights")).transpose()?,
         flip_ties: args.bytes("flip_ties").unwrap_or_default(),

@@ -9,7 +9,7 @@ use genokern_core::sets::locate::{Catalogue, Loci};
 use genokern_core::sets::members::{self, Mask, Members};
 use genokern_core::sets::ranges::{self, Ranges};
 use genokern_core::sets::resolve::{self, Duplicates, Listed, Resolved, Spans};
-use genokern_core::sets::{Format, Layout};
+use genokern_core::sets::{Format, Layout, describe};
 use genokern_core::text::Text;
 
 use crate::args::Args;
@@ -170,9 +170,42 @@ fn resolve_ranges(args: List) -> Robj {
     })
 }
 
+/// Each set's `first` and `last` column, and the `flip_ties` of its members.
+#[extendr]
+fn describe_sets(args: List) -> Robj {
+    reply(args, |args| {
+        let variants = args.list("variants")?;
+        let [chr, allele1, allele2] =
+            ["chr", "allele1", "allele2"].map(|name| column(&variants, name));
+        let (chr, allele1, allele2) = (chr?, allele1?, allele2?);
+        let loci = Loci {
+            chr: &*chr,
+            pos: variants.integers("pos")?,
+            allele1: &*allele1,
+            allele2: &*allele2,
+        };
+        let columns = args.offsets("columns", loci.pos.len())?;
+        let spans: Vec<_> = args
+            .ranges("size")?
+            .into_iter()
+            .map(|set| describe::span(&columns[set], &loci))
+            .collect();
+        let end = |end: usize| {
+            spans
+                .iter()
+                .map(|span| span.map_or(i32::MIN, |span| span[end] as i32 + 1))
+                .collect::<Vec<_>>()
+        };
+        let flips: Vec<u8> =
+            columns.iter().map(|&at| describe::second_allele_first(at, &loci).into()).collect();
+        Ok(list!(first = end(0), last = end(1), flip_ties = Raw::from_bytes(&flips)))
+    })
+}
+
 extendr_module! {
     mod sets;
     fn read_sets;
+    fn describe_sets;
     fn read_masks;
     fn read_weights;
     fn resolve_names;

@@ -18,12 +18,22 @@ pub fn read(bed: &Path, bim: &Path, fam: &Path, monitor: &Monitor) -> Result<Con
 
 fn read_bim(text: &Text, monitor: &Monitor) -> Result<Variants> {
     let layout = "a bim file has 6 (chromosome, ID, centimorgans, position and two alleles)";
-    let (mut variants, mut fields) = (Variants::default(), Vec::new());
-    for line in text.records(monitor) {
-        let line = line?;
-        line.expect(Separator::Blanks, 6..=6, layout, &mut fields)?;
-        variants.push(fields[1], fields[0], line.position(fields[3])?, [fields[4], fields[5]])?;
-    }
+    let pieces = text.parse_pieces(|piece| {
+        let (mut variants, mut fields) = (Variants::default(), Vec::new());
+        for line in piece.records(monitor) {
+            let line = line?;
+            line.expect(Separator::Blanks, 6..=6, layout, &mut fields)?;
+            variants.push(
+                fields[1],
+                fields[0],
+                line.position(fields[3])?,
+                [fields[4], fields[5]],
+            )?;
+        }
+        Ok(variants)
+    })?;
+    let mut variants = Variants::default();
+    pieces.into_iter().try_for_each(|piece| variants.append(piece))?;
     if variants.pos.is_empty() {
         return Err(text.error("it is empty."));
     }

@@ -1,7 +1,7 @@
 //! Telling the formats of set files apart.
 
 use crate::runtime::Monitor;
-use crate::text::{Line, Separator, Text, quoted, whole_number};
+use crate::text::{Line, Piece, Separator, Text, quoted, whole_number};
 use crate::{Error, Kind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,8 +102,16 @@ impl<'a> Layout<'a> {
     }
 
     pub fn records(&self, monitor: &'a Monitor) -> impl Iterator<Item = Result<Line<'a>>> {
+        self.records_in(self.text.whole(), monitor)
+    }
+
+    pub fn records_in(
+        &self,
+        piece: Piece<'a>,
+        monitor: &'a Monitor,
+    ) -> impl Iterator<Item = Result<Line<'a>>> {
         let first_line = self.first_line;
-        let records = self.text.records(monitor);
+        let records = piece.records(monitor);
         records.skip_while(move |line| line.as_ref().is_ok_and(|line| line.number < first_line))
     }
 

@@ -7,12 +7,14 @@ use std::hash::BuildHasher;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+use rayon::prelude::*;
 
 use super::chromosome::Naming;
 use crate::Result;
 use crate::runtime::Monitor;
 use crate::text::{Column, Strings};
 
+const COLUMNS_AT_ONCE: usize = 1 << 14;
 const NONE: u32 = u32::MAX;
 
 /// The variants of the genotypes. A matrix has no loci.
@@ -85,14 +87,24 @@ pub fn locate(names: &dyn Column, variants: &Catalogue<'_>, monitor: &Monitor) -
     let mut matches =
         Matches { original, column: vec![NONE; names.count()], several: HashMap::new() };
     let find = |id: &[u8]| table.find(hasher.hash_one(id), |known| name(known) == id).copied();
-    for column in 0..variants.id.count() {
+    let found_in = |first: usize| {
         monitor.check()?;
-        let id = variants.id.get(column);
-        let aliases = id.contains(&b';').then(|| id.split(|&byte| byte == b';'));
-        for name in find(id).into_iter().chain(aliases.into_iter().flatten().filter_map(find)) {
-            matches.add(name, column);
+        let mut found = Vec::new();
+        for column in first..variants.id.count().min(first + COLUMNS_AT_ONCE) {
+            let id = variants.id.get(column);
+            let aliases = id.contains(&b';').then(|| id.split(|&byte| byte == b';'));
+            let names = find(id).into_iter().chain(aliases.into_iter().flatten().filter_map(find));
+            found.extend(names.map(|name| (name, column)));
         }
-    }
+        Ok(found)
+    };
+    let firsts: Vec<usize> = (0..variants.id.count()).step_by(COLUMNS_AT_ONCE).collect();
+    // Few variants are matched on R's own thread, where there is no pool.
+    let found: Result<Vec<_>> = match rayon::current_thread_index() {
+        Some(_) => firsts.into_par_iter().map(found_in).collect(),
+        None => firsts.into_iter().map(found_in).collect(),
+    };
+    found?.into_iter().flatten().for_each(|(name, column)| matches.add(name, column));
     locate_loci(names, variants, &mut matches, monitor)?;
     Ok(matches)
 }

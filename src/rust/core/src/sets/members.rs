@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Format, Layout, Role};
 use crate::runtime::Monitor;
-use crate::text::{Line, Strings, quoted};
+use crate::text::{Line, Piece, Strings, quoted};
 use crate::{Error, Kind, Result};
 
 /// Sets, one after the other.
@@ -59,9 +59,35 @@ pub fn read(
     masks: &[Mask],
     monitor: &Monitor,
 ) -> Result<Members> {
+    let mut sets = Sets::default();
+    if format == Format::Saige {
+        // Its lines depend on those before them.
+        sets = parse(layout, format, layout.text.whole(), monitor)?;
+    } else {
+        let pieces = layout.text.parse_pieces(|piece| parse(layout, format, piece, monitor))?;
+        for mut set in pieces.into_iter().flat_map(|piece| piece.sets) {
+            sets.named(set.name).ids.append(&mut set.ids);
+        }
+    }
+    let mut sets = sets.sets;
+    check_complete(layout, &sets)?;
+    let labels = match annotations {
+        Some(annotations) => annotate(annotations, &mut sets, monitor)?,
+        None => sets.iter().flat_map(|set| &set.labels).copied().collect(),
+    };
+    check_masks(masks, &labels)?;
+    flatten(&sets, masks)
+}
+
+fn parse<'a>(
+    layout: &Layout<'a>,
+    format: Format,
+    piece: Piece<'a>,
+    monitor: &'a Monitor,
+) -> Result<Sets<'a>> {
     let (mut sets, mut fields) = (Sets::default(), Vec::new());
     let [set, variant] = layout.columns([Role::Set, Role::Variant]).unwrap_or([0, 1]);
-    for line in layout.records(monitor) {
+    for line in layout.records_in(piece, monitor) {
         let line = line?;
         match format {
             Format::SetId => {
@@ -84,14 +110,7 @@ pub fn read(
             }
         }
     }
-    let mut sets = sets.sets;
-    check_complete(layout, &sets)?;
-    let labels = match annotations {
-        Some(annotations) => annotate(annotations, &mut sets, monitor)?,
-        None => sets.iter().flat_map(|set| &set.labels).copied().collect(),
-    };
-    check_masks(masks, &labels)?;
-    flatten(&sets, masks)
+    Ok(sets)
 }
 
 fn add_saige_line<'a>(line: &Line<'a>, fields: &[&'a str], set: &mut Set<'a>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Sets of variants: reading them, and finding their members among the genotypes.
 
 pub mod chromosome;
+pub mod describe;
 mod format;
 pub mod locate;
 pub mod members;

@@ -5,12 +5,14 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
+use rayon::prelude::*;
 
 use super::{Line, Stream, quoted};
 
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 
+const PIECE_BYTES: usize = 1 << 18;
 const MAX_BYTES: u64 = 4 << 30;
 
 pub struct Text {
@@ -63,21 +65,66 @@ impl Text {
         self.content.trim_end_matches([' ', '\t']).ends_with(['\n', '\r'])
     }
 
-    /// The lines that hold more than blanks and separators, ended by LF, CRLF or CR.
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let (mut rest, mut number) = (self.content.as_str(), 0);
+        self.whole().lines()
+    }
+
+    pub fn records<'a>(&'a self, monitor: &'a Monitor) -> impl Iterator<Item = Result<Line<'a>>> {
+        self.whole().records(monitor)
+    }
+
+    pub fn whole(&self) -> Piece<'_> {
+        Piece { path: &self.path, content: &self.content, lines_before: 0 }
+    }
+
+    /// Parses runs of whole lines in parallel. Gives their results in order, or the first error.
+    pub fn parse_pieces<'a, T: Send>(
+        &'a self,
+        parse: impl Fn(Piece<'a>) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let (mut rest, mut pieces) = (self.content.as_str(), Vec::new());
+        while !rest.is_empty() {
+            let beyond = rest.as_bytes().get(PIECE_BYTES..).unwrap_or_default();
+            let end = memchr::memchr(b'\n', beyond).map_or(rest.len(), |at| PIECE_BYTES + at + 1);
+            pieces.push(Piece { content: &rest[..end], ..self.whole() });
+            rest = &rest[end..];
+        }
+        let mut lines = 0;
+        for piece in &mut pieces {
+            let bytes = piece.content.as_bytes();
+            let lone_returns =
+                memchr::memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'));
+            piece.lines_before = lines;
+            lines += memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count();
+        }
+        pieces.into_par_iter().map(parse).collect::<Vec<_>>().into_iter().collect()
+    }
+}
+
+/// Some whole lines of a file.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    path: &'a Path,
+    content: &'a str,
+    lines_before: usize,
+}
+
+impl<'a> Piece<'a> {
+    /// The lines that hold more than blanks and separators, ended by LF, CRLF or CR.
+    pub fn lines(self) -> impl Iterator<Item = Line<'a>> {
+        let (mut rest, mut number) = (self.content, self.lines_before);
         let all = std::iter::from_fn(move || {
             let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes());
             let (text, tail) = rest.split_at(end.or((!rest.is_empty()).then_some(rest.len()))?);
             rest = tail.strip_prefix("\r\n").or(tail.get(1..)).unwrap_or("");
             number += 1;
-            Some(Line { path: &self.path, number, text })
+            Some(Line { path: self.path, number, text })
         });
         all.filter(|line| !line.text.bytes().all(|byte| b" \t,;\"\x1a".contains(&byte)))
     }
 
     /// The lines that are not comments. Stops with an error if the job is cancelled.
-    pub fn records<'a>(&'a self, monitor: &'a Monitor) -> impl Iterator<Item = Result<Line<'a>>> {
+    pub fn records(self, monitor: &'a Monitor) -> impl Iterator<Item = Result<Line<'a>>> {
         let lines = self.lines().filter(|line| !line.text.starts_with('#'));
         lines.map(|line| monitor.check().map(|()| line))
     }

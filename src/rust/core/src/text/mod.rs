@@ -6,7 +6,7 @@ mod stream;
 mod strings;
 
 pub use fields::{Line, Separator, whole_number};
-pub use file::Text;
+pub use file::{Piece, Text};
 pub use stream::Stream;
 pub use strings::{Column, Packed, Strings};
 

@@ -44,18 +44,24 @@ impl Strings {
     #[inline]
     pub fn push(&mut self, string: impl AsRef<[u8]>) -> Result<()> {
         let string = string.as_ref();
-        let end = i32::try_from(self.text.len() + string.len()).map_err(|_| too_long())?;
-        self.text
-            .try_reserve(string.len())
-            .and(self.ends.try_reserve(1))
-            .map_err(|_| too_long())?;
+        self.reserve(string.len(), 1)?;
         self.text.extend_from_slice(string);
-        self.ends.push(end);
+        self.ends.push(self.text.len() as i32);
         Ok(())
     }
 
     pub fn append(&mut self, other: &Strings) -> Result<()> {
-        (0..other.count()).try_for_each(|at| self.push(other.get(at)))
+        let offset = self.text.len() as i32;
+        self.reserve(other.text.len(), other.count())?;
+        self.text.extend_from_slice(&other.text);
+        self.ends.extend(other.ends.iter().map(|end| offset + end));
+        Ok(())
+    }
+
+    #[inline]
+    fn reserve(&mut self, bytes: usize, count: usize) -> Result<()> {
+        i32::try_from(self.text.len() + bytes).map_err(|_| too_long())?;
+        self.text.try_reserve(bytes).and(self.ends.try_reserve(count)).map_err(|_| too_long())
     }
 
     pub fn select(column: &dyn Column, at: impl IntoIterator<Item = usize>) -> Result<Self> {

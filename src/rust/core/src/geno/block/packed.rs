@@ -37,7 +37,7 @@ pub fn pack(calls: Calls<'_>, words: &mut [u64]) -> bool {
 #[inline(always)]
 fn code(value: f64) -> u8 {
     let (none, one, two) = (value == 0.0, value == 1.0, value == 2.0);
-    let missing = !((value >= 0.0) & (value <= 2.0));
+    let missing = !(0.0..=2.0).contains(&value);
     let fraction = !(none | one | two | missing);
     u8::from(none) * NONE + u8::from(one) * ONE + u8::from(missing) + u8::from(fraction) * FRACTION
 }
