@@ -1,7 +1,8 @@
 //! Chi-squares of one degree of freedom, in vector instructions. Drawn one at a time, they cost
-//! more than all else in the null simulation.
+//! more than all else in the null simulation. The library's `log`, `exp` and `sin` do not
+//! vectorise, so series stand in for them.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E};
 
 use rand::Rng;
 
@@ -43,6 +44,18 @@ fn log(x: f64) -> f64 {
     f64::from(exponent as i32) * LN_2 + t * series
 }
 
+/// `2^k exp(r)`, with `r` small. Never zero or infinite, because `x` is held within ±700.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    // Adding this rounds to a whole number, which is left in the low bits.
+    const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+    let x = x.clamp(-700.0, 700.0);
+    let shifted = x * LOG2_E + ROUNDER;
+    let r = x - (shifted - ROUNDER) * LN_2;
+    let series = (1..10).rev().fold(1.0, |sum, k| 1.0 + sum * (r * (1.0 / f64::from(k))));
+    series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+}
+
 /// Taylor's series, for `x` up to a right angle.
 #[inline(always)]
 fn sine(x: f64) -> f64 {
@@ -63,6 +76,8 @@ mod tests {
         for i in 1..3000 {
             let (u, angle) = ((-0.01 * f64::from(i)).exp(), FRAC_PI_2 * f64::from(i) / 3000.0);
             assert!((log(u) / u.ln() - 1.0).abs() < 1e-11);
+            let x = 0.4 * f64::from(i - 1500);
+            assert!((exp(x) / x.exp() - 1.0).abs() < 1e-10);
             assert!((sine(angle) - angle.sin()).abs() < 1e-11);
         }
     }

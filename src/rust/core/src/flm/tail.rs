@@ -9,6 +9,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::null::{BLOCK, Block, Null};
+use super::squares::exp;
+use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 use crate::runtime::random::{self, Stream};
 use crate::{Result, optim};
@@ -98,18 +100,58 @@ impl Tilted {
     }
 }
 
-struct Component {
-    form: usize,
-    /// The factor on each coordinate of `v`.
-    stretch: Vec<f64>,
-    /// The mixture's weights, up to and including this one.
-    cumulative: f64,
+/// The tilted laws that draws come from.
+struct Mixture {
+    /// The form behind each component.
+    forms: Vec<usize>,
+    /// The factor on each coordinate of `v`, with a row for each component.
+    stretch: Mat<f64>,
+    /// The running sum of the components' weights.
+    cumulative: Vec<f64>,
+}
+
+impl Mixture {
+    fn total(&self) -> f64 {
+        self.cumulative[self.cumulative.len() - 1]
+    }
+
+    /// Turns null draws into draws from the mixture.
+    fn tilt(&self, squares: &mut Mat<f64>, stream: &mut Stream) {
+        let chosen: [usize; BLOCK] = std::array::from_fn(|_| {
+            let at = stream.random::<f64>() * self.total();
+            self.cumulative.partition_point(|&sum| sum < at)
+        });
+        for k in 0..squares.ncols() {
+            let factors = self.stretch.col_as_slice(k);
+            squares
+                .col_as_slice_mut(k)
+                .iter_mut()
+                .zip(&chosen)
+                .for_each(|(v, &c)| *v *= factors[c]);
+        }
+    }
+
+    /// Each draw's density under the mixture over that under the null, up to a constant.
+    fn densities(&self, values: &Mat<f64>) -> [f64; BLOCK] {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut sums = [0.0; BLOCK];
+                for &form in &self.forms {
+                    for (sum, &value) in sums.iter_mut().zip(&values.col_as_slice(form)[..BLOCK]) {
+                        *sum += exp(value);
+                    }
+                }
+                sums
+            },
+        )
+    }
 }
 
 struct Event {
     forms: Mat<f64>,
-    /// Empty for plain draws.
-    mixture: Vec<Component>,
+    /// `None` for plain draws.
+    mixture: Option<Mixture>,
     /// The log of the sum of the components' bounds, which multiplies every weight.
     log_scale: f64,
 }
@@ -127,46 +169,39 @@ impl Event {
         tilted.retain(|form| form.log_bound >= highest - IRRELEVANT);
         let forms = Mat::from_fn(null.df.len(), tilted.len(), |k, g| tilted[g].b[k]);
         if highest > COMMON.ln() {
-            return Some(Self { forms, mixture: Vec::new(), log_scale: 0.0 });
+            return Some(Self { forms, mixture: None, log_scale: 0.0 });
         }
         let best = tilted.iter().position(|form| form.log_bound == highest)?;
-        let mut cumulative = 0.0;
-        let component = |form: usize| {
-            cumulative += (tilted[form].log_bound - highest).exp();
-            let stretch = tilted[form].b.iter().map(|b| 1.0 / (1.0 - 2.0 * b)).collect();
-            Component { form, stretch, cumulative }
+        let chosen: Vec<usize> = (best % THINNING..tilted.len()).step_by(THINNING).collect();
+        let mut total = 0.0;
+        let add = |&form: &usize| {
+            total += (tilted[form].log_bound - highest).exp();
+            total
         };
-        let mixture = (best % THINNING..tilted.len()).step_by(THINNING).map(component).collect();
-        Some(Self { forms, mixture, log_scale: highest + cumulative.ln() })
+        let cumulative = chosen.iter().map(add).collect();
+        let stretch = Mat::from_fn(chosen.len(), forms.nrows(), |c, k| {
+            1.0 / (1.0 - 2.0 * forms[(k, chosen[c])])
+        });
+        let mixture = Some(Mixture { forms: chosen, stretch, cumulative });
+        Some(Self { forms, mixture, log_scale: highest + total.ln() })
     }
 
     /// The sum of the weights of a block's draws that fall in the event, and of their squares.
     fn weigh(&self, block: &mut Block, stream: &mut Stream) -> [f64; 2] {
         block.draw(stream);
-        if let Some(last) = self.mixture.last() {
-            for i in 0..BLOCK {
-                let at = stream.random::<f64>() * last.cumulative;
-                let chosen = &self.mixture[self.mixture.partition_point(|c| c.cumulative < at)];
-                for (v, factor) in block.squares.row_mut(i).iter_mut().zip(&chosen.stretch) {
-                    *v *= factor;
-                }
-            }
+        if let Some(mixture) = &self.mixture {
+            mixture.tilt(&mut block.squares, stream);
         }
         let largest = block.evaluate();
-        let weight = |i: usize| match self.mixture.is_empty() {
-            true => 1.0,
-            false => {
-                1.0 / self.mixture.iter().map(|c| block.values[(i, c.form)].exp()).sum::<f64>()
-            }
-        };
-        let hits = (0..BLOCK).filter(|&i| largest[i] >= 0.0);
-        hits.map(weight).fold([0.0; 2], |sums, w| [sums[0] + w, sums[1] + w * w])
+        let densities = self.mixture.as_ref().map_or([1.0; BLOCK], |m| m.densities(&block.values));
+        let weight = |i: usize| f64::from(largest[i] >= 0.0) / densities[i];
+        (0..BLOCK).map(weight).fold([0.0; 2], |sums, w| [sums[0] + w, sums[1] + w * w])
     }
 
     /// The tail, and its relative error.
     fn estimate(&self, [sum, squares]: [f64; 2], draws: usize) -> (Tail, f64) {
         // Among plain draws the data count as one more; that also keeps an empty count off zero.
-        let own = if self.mixture.is_empty() || sum == 0.0 { 1.0 } else { 0.0 };
+        let own = if self.mixture.is_none() || sum == 0.0 { 1.0 } else { 0.0 };
         let (sum, squares, count) = (sum + own, squares + own, draws as f64 + own);
         let relative_error = (squares / (sum * sum) - 1.0 / count).max(0.0).sqrt();
         let p = (self.log_scale + (sum / count).ln()).exp().clamp(f64::MIN_POSITIVE, 1.0);
