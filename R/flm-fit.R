@@ -44,10 +44,8 @@ flm_fit <- function(formula, data, curve, method = "pfr", grid = NULL, adjust = 
 
 flm_format_version <- 1L
 
-check_flm <- function(fit, call = caller_env()) {
-  if (!isTRUE(fit$format_version <= flm_format_version)) {
-    abort("version", "This fit was saved by a newer genokern: update the package.", call)
-  }
+check_flm <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
+  check_format(fit, flm_format_version, arg, call)
 }
 
 # Rust integrates over [0, 1]; users read the function per unit of their grid.

@@ -6,10 +6,7 @@ current_fit <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) 
   if (!inherits(fit, "genokern_varcomp")) {
     abort("argument", "{.arg {arg}} must come from {.fn knn_fit} or {.fn varcomp_fit}.", call)
   }
-  if (!isTRUE(fit$format <= fit_format)) {
-    abort("version", c("This fit was saved by a later version of genokern.",
-                       i = "Update the package to use it."), call)
-  }
+  check_format(fit, fit_format, arg, call)
   fit
 }
 

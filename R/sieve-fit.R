@@ -112,12 +112,10 @@ new_sieve <- function(result, design, settings) {
 }
 
 check_sieve <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
-  if (!inherits(fit, "genokern_sieve") || !is_number(fit$format_version)) {
+  if (!inherits(fit, "genokern_sieve")) {
     abort("argument", "{.arg {arg}} must come from {.fn sieve_fit}.", call)
   }
-  if (fit$format_version > sieve_format_version) {
-    abort("version", "{.arg {arg}} was saved by a newer genokern: update the package.", call)
-  }
+  check_format(fit, sieve_format_version, arg, call)
 }
 
 sieve_units <- function(n, columns, growth, least = 1) {

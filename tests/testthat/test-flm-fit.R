@@ -91,6 +91,8 @@ test_that("fits print, plot, and carry a format version", {
   expect_equal(ggplot2::layer_data(plot(fit, level = 0.5), 1)$ymax, coef(fit, 0.5)$conf.high)
   fit$format_version <- 2L
   expect_error(predict(fit), class = "genokern_error_version")
+  fit$format_version <- NULL
+  expect_error(predict(fit), "damaged", class = "genokern_error_argument")
 })
 
 test_that("a fit saved in format 1 still predicts", {
