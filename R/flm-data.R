@@ -76,8 +76,26 @@ subject_ids <- function(data, matrices, id, call) {
                         {nrow(data)} and no IDs to match them by.", call)
     }
     samples$ids <- rownames(named[[1]])
+    check_not_reordered(data, samples$ids, names(named)[1], call)
   }
   samples
+}
+
+# Position is wrong if a column, or the row numbers left by sorting, has the IDs in another order.
+check_not_reordered <- function(data, ids, name, call) {
+  candidates <- c(as.list(data), list(`row names` = if (.row_names_info(data) > 0) rownames(data)))
+  reordered <- function(x) {
+    is.atomic(x) && length(x) == length(ids) && x[1] %in% ids && setequal(x, ids) &&
+      !identical(as.character(x), ids)
+  }
+  found <- names(Filter(reordered, candidates))
+  if (length(found) > 0 && !anyDuplicated(ids)) {
+    abort("samples", c(
+      "The data's {.var {found[1]}} and the row names of {.arg {name}} hold the same IDs in
+       different orders.",
+      i = "Name a column of IDs with {.arg id}, or remove the row names to match by position."
+    ), call)
+  }
 }
 
 observed_rows <- function(x, positions, rows, name, call) {
@@ -122,13 +140,23 @@ in_order_of <- function(x, names) {
 }
 
 checked_matrix <- function(x, name, call) {
-  if (is.data.frame(x)) x <- as.matrix(x)
+  if (is.data.frame(x)) x <- table_as_matrix(x, call)
   if (!is.matrix(x) || !is.numeric(x) || length(x) == 0) {
     abort("argument", "{.arg {name}} must be a numeric matrix with a row for each subject.", call)
   }
   if (any(is.infinite(x))) abort("data", "{.arg {name}} has infinite values.", call)
   if (!is.double(x)) storage.mode(x) <- "double"
   unclass(x)
+}
+
+# A table's ID columns name its rows, and are not points of the curve.
+table_as_matrix <- function(x, call) {
+  column <- id_column(names(x))
+  if (is.na(column)) return(as.matrix(x))
+  samples <- data_samples(x, call = call)
+  values <- as.matrix(as.data.frame(x)[setdiff(seq_along(x), c(column, family_column(names(x))))])
+  rownames(values) <- join_ids(samples$families, samples$ids)
+  values
 }
 
 # Sorts the columns along the grid; `order` and `columns` let new curves follow.

@@ -19,7 +19,8 @@
 #'
 #' @param formula The trait and its scalar covariates, like `y ~ age + sex`.
 #' @param data A data frame with a row for each subject.
-#' @param curve A numeric matrix with a row for each subject and a column for each grid point.
+#' @param curve A numeric matrix with a row for each subject and a column for each grid point, or
+#'   a data frame of the same, which may also have a column `IID` or `id`.
 #' @param test `"inclusion"` tests \eqn{\gamma(s) = 0}; `"form"` tests that it is constant.
 #' @param method `"pfr"` or `"fpcr"`.
 #' @param grid Where the columns of `curve` were measured, in any order. By default they are

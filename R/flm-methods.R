@@ -17,6 +17,7 @@
 #' * `glance()`: one row with `method`, `nobs`, the effective degrees of freedom `edf`, `sigma`, and
 #'   the in-sample `r.squared`.
 #' * `summary()`: a list of those two tables and each curve's degrees of freedom.
+#' * `nobs()`: the number of subjects used.
 #' @examples
 #' set.seed(1)
 #' curve <- t(replicate(100, cumsum(rnorm(20))))
@@ -38,7 +39,8 @@ predict.genokern_flm <- function(object, newdata = NULL, curve = NULL, adjust = 
     if (length(covariates) > 0) abort("argument", "{.arg newdata} must hold {.var {covariates}}.")
     newdata <- list2DF(nrow = nrow(matrices$curve))
   }
-  x <- new_design(object$recipe, newdata)
+  x <- new_covariates(object$recipe, newdata, object$covariates$term)
+  if (nrow(x) == 0) return(numeric())
   id <- id %||% if (isTRUE(object$id %in% names(newdata))) object$id
   aligned <- align_subjects(newdata, matrices, id, seq_len(nrow(x)), rlang::current_env())
   values <- flm_values(object, x[aligned$rows, , drop = FALSE], aligned$matrices)
@@ -106,6 +108,10 @@ glance.genokern_flm <- function(x, ...) {
   data.frame(method = x$method, nobs = length(y), edf = x$edf, sigma = x$sigma,
              r.squared = 1 - sum(x$residuals^2) / sum((y - mean(y))^2))
 }
+
+#' @rdname predict.genokern_flm
+#' @export
+nobs.genokern_flm <- function(object, ...) length(object$rows)
 
 #' @rdname predict.genokern_flm
 #' @export

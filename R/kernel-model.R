@@ -71,6 +71,7 @@ match_targets <- function(samples, genotypes, kernels, usable, call) {
     suppressMessages(match_samples(samples, targets[[i]], usable, args[i], call),
                      classes = if (i > 1) "genokern_message" else character())
   })
+  check_one_order(targets, matches, call)
   data_rows <- Reduce(intersect, lapply(matches, `[[`, "data_rows"))
   lost <- length(matches[[1]]$data_rows) - length(data_rows)
   if (length(data_rows) == 0) abort("samples", "No sample is in every kernel.", call)
@@ -79,12 +80,28 @@ match_targets <- function(samples, genotypes, kernels, usable, call) {
   list(data_rows = data_rows, rows = rows[[1]], kernel_rows = rows[args == "kernels"])
 }
 
+# An input without IDs could follow the data or an input with IDs, so those two must agree.
+check_one_order <- function(targets, matches, call) {
+  named <- !vapply(targets, function(target) is.null(target$samples), TRUE)
+  sizes <- vapply(targets, function(target) target$n_samples, 0)
+  moved <- vapply(matches, function(found) any(found$data_rows != found$target_rows), TRUE)
+  if (any(moved & sizes %in% sizes[!named])) {
+    abort("samples", c(
+      "One input has no sample IDs, and the others are not in the order of the data, so its own
+       order is unknown.",
+      i = "Give every kernel and genotype matrix row names."
+    ), call)
+  }
+}
+
 numeric_trait <- function(design, call) {
   y <- design$y
-  if (is.factor(y) && nlevels(droplevels(y)) == 2) y <- as.integer(droplevels(y)) - 1
+  if ((is.factor(y) || is.character(y)) && length(unique(y)) == 2) {
+    y <- coded_trait(y, design$trait, NULL, call)$y
+  }
   if (!is.numeric(y) && !is.logical(y) || NCOL(y) != 1) {
-    abort("data", "The trait {.var {design$trait}} must be one numeric column, or a factor with two
-                   levels.", call)
+    abort("data", "The trait {.var {design$trait}} must be one numeric column, or have two
+                   labels.", call)
   }
   as.double(y)
 }

@@ -9,8 +9,8 @@
 #' calls take the training mean, and so do variants that cannot be matched, which a note counts.
 #'
 #' A matrix has no alleles, so it must count the same ones as the training genotypes; where the
-#' frequencies among 20 or more people contradict that, there is a warning. Without variant IDs, it
-#' must also have the same columns.
+#' frequencies clearly contradict that, there is a warning. Without variant IDs, it must also have
+#' the same columns. Indexing a handle gives a matrix; [filter_genotypes()] keeps the alleles.
 #'
 #' @param object A fit from [knn_fit()] or [varcomp_fit()].
 #' @param newdata A data frame with the new people's IDs and covariates. If the model has no
@@ -107,7 +107,7 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
   kernels <- cross_kernels(fit$model$inputs[ready], kernels, call)
   targets <- lapply(kernels, function(kernel) kernel_target(kernel$matrix))
   newdata <- newdata %||% everyone_in(genotypes %||% targets[[1]], fit, call)
-  x <- new_design(fit$design, newdata, call)
+  x <- new_covariates(fit$design, newdata, colnames(fit$model$x), call)
   usable <- which(!is.na(rowSums(x)))
   new <- list(n = nrow(newdata))
   if (length(usable) > 0) {
@@ -128,9 +128,11 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
 }
 
 # Without allele letters, only frequencies can show that the two sides count different alleles.
-# Populations differ this much at a few variants in a hundred, and a few people at more.
+# Populations differ this much at a few variants in a hundred, and a few people at more; but hardly
+# anyone is homozygous for the minor allele at most variants.
 check_counted_alleles <- function(fit, new, threads, call = caller_env()) {
-  if (length(new$rows) < 20) return(invisible())
+  if (length(new$rows) == 0) return(invisible())
+  few <- length(new$rows) < 20
   frequencies <- function(source, rows, picks) {
     variant_moments(genotype_view(source, rows, picks), threads, call)$means / 2
   }
@@ -138,8 +140,8 @@ check_counted_alleles <- function(fit, new, threads, call = caller_env()) {
   old <- frequencies(model$source, model$rows, variant_picks(seq_len(model$source$n_variants)))
   now <- frequencies(new$source, new$rows, new$picks)
   telling <- which(abs(old - 0.5) > 0.2 & !is.na(now))
-  reversed <- sum(abs(now - old)[telling] > 0.45)
-  if (reversed > max(2, 0.1 * length(telling))) {
+  reversed <- sum(abs(now - old)[telling] > if (few) 0.5 else 0.45)
+  if (reversed > if (few) max(10, length(telling) / 2) else max(2, length(telling) / 10)) {
     cli::cli_warn(c(
       "{.arg genotypes} seems to count the other allele: the frequency is reversed at {reversed} of
        the {length(telling)} variants with a clear minor allele.",

@@ -8,8 +8,15 @@ as_kernel <- function(x, name, square = TRUE, call = caller_env()) {
     abort("kernel", "The kernel {.val {name}} must be a numeric matrix.", call)
   }
   if (square) check_square(x, name, call)
+  if (square && has_header_only(x)) rownames(x) <- colnames(x)
   if (!is.double(x)) storage.mode(x) <- "double"
   x
+}
+
+# A kernel read from a table has its IDs in the header alone; with no header, R numbers the columns.
+has_header_only <- function(x) {
+  numbered <- function(prefix) identical(colnames(x), paste0(prefix, seq_len(ncol(x))))
+  is.null(rownames(x)) && !is.null(colnames(x)) && !numbered("V") && !numbered("X")
 }
 
 check_square <- function(x, name, call) {

@@ -15,11 +15,7 @@ predict.genokern_sieve <- function(object, newdata = NULL, threads = NULL, ...) 
   check_sieve(object)
   if (...length() > 0) abort("argument", "Only {.arg newdata} and {.arg threads} are supported.")
   if (is.null(newdata)) return(object$fitted.values)
-  x <- new_design(object$recipe, newdata)
-  if (nrow(x) != nrow(newdata)) {
-    abort("data", "The formula's inputs {.var {all.vars(object$recipe$terms)}} must be columns of
-                   {.arg newdata}.")
-  }
+  x <- new_covariates(object$recipe, newdata, colnames(object$x))
   arguments <- list(x = x, network = object$network, threads = resolve_threads(threads))
   values <- run_job(.Call(wrap__sieve_predict, arguments), "Predicting")
   replace(values, !stats::complete.cases(x), NA)

@@ -25,8 +25,8 @@
 #'   fitted as a linear model; a factor's second level counts as 1.
 #' @param data A data frame with a row for each sample.
 #' @param kernels A symmetric matrix, or a list of up to 100, such as those of [genetic_kernel()]
-#'   and [read_grm()]. Row names are sample IDs. Eigenvalues may fall below zero by up to 5% of the
-#'   mean diagonal.
+#'   and [read_grm()]. Row names, or else column names, are sample IDs. Eigenvalues may fall below
+#'   zero by up to 5% of the mean diagonal.
 #' @param id The column of `data` that holds sample IDs; by default `IID` or `id`, else row names.
 #' @param method `"reml"`, `"minque"` or `"vls"`.
 #' @param batch_size The most samples in a random batch; by default there are no batches.

@@ -14,7 +14,8 @@
 #' @param formula The trait and its fixed effects, like `y ~ age + sex`.
 #' @param data A data frame with a row for each observation.
 #' @param random The matrix \eqn{Z}, or a factor or character vector of groups for a random
-#'   intercept. A matrix with row names is matched by ID if `data` has IDs.
+#'   intercept. A matrix with row names, or a vector with distinct names, is matched by ID if `data`
+#'   has IDs.
 #' @param method `"reml"` for the restricted likelihood, or `"ml"`.
 #' @param control A list of numerical settings:
 #'   * `draws` (10,000): the first round of draws, rounded up to a multiple of 200.
@@ -90,7 +91,10 @@ random_design <- function(random, call = caller_env()) {
   groups <- factor(random)
   check_effects(length(groups), nlevels(groups), "random", call)
   check_memory(24 * length(groups) * nlevels(groups), "This test", "Use fewer groups.", call)
-  diag(nlevels(groups))[as.integer(groups), , drop = FALSE]
+  z <- diag(nlevels(groups))[as.integer(groups), , drop = FALSE]
+  # Repeated names are left by a look-up such as `site[clinic]`, and are not IDs.
+  if (!anyDuplicated(names(random))) rownames(z) <- names(random)
+  z
 }
 
 complete_matrix <- function(x, name, call = caller_env()) {

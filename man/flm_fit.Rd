@@ -22,7 +22,8 @@ flm_fit(
 
 \item{data}{A data frame with a row for each subject.}
 
-\item{curve}{A numeric matrix with a row for each subject and a column for each grid point.}
+\item{curve}{A numeric matrix with a row for each subject and a column for each grid point, or
+a data frame of the same, which may also have a column \code{IID} or \code{id}.}
 
 \item{method}{\code{"pfr"} or \code{"fpcr"}.}
 

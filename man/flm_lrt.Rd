@@ -24,7 +24,8 @@ flm_lrt(
 
 \item{data}{A data frame with a row for each subject.}
 
-\item{curve}{A numeric matrix with a row for each subject and a column for each grid point.}
+\item{curve}{A numeric matrix with a row for each subject and a column for each grid point, or
+a data frame of the same, which may also have a column \code{IID} or \code{id}.}
 
 \item{test}{\code{"inclusion"} tests \eqn{\gamma(s) = 0}; \code{"form"} tests that it is constant.}
 

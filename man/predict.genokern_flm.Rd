@@ -6,6 +6,7 @@
 \alias{plot.genokern_flm}
 \alias{tidy.genokern_flm}
 \alias{glance.genokern_flm}
+\alias{nobs.genokern_flm}
 \alias{summary.genokern_flm}
 \title{Use a fitted functional linear model}
 \usage{
@@ -18,6 +19,8 @@
 \method{tidy}{genokern_flm}(x, ...)
 
 \method{glance}{genokern_flm}(x, ...)
+
+\method{nobs}{genokern_flm}(object, ...)
 
 \method{summary}{genokern_flm}(object, ...)
 }
@@ -46,6 +49,7 @@ curve is missing. With no new data, the fitted values.
 \item \code{glance()}: one row with \code{method}, \code{nobs}, the effective degrees of freedom \code{edf}, \code{sigma}, and
 the in-sample \code{r.squared}.
 \item \code{summary()}: a list of those two tables and each curve's degrees of freedom.
+\item \code{nobs()}: the number of subjects used.
 }
 }
 \description{

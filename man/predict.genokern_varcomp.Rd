@@ -56,8 +56,8 @@ any other. A variant that lists one allele twice counts everyone as homozygous f
 calls take the training mean, and so do variants that cannot be matched, which a note counts.
 
 A matrix has no alleles, so it must count the same ones as the training genotypes; where the
-frequencies among 20 or more people contradict that, there is a warning. Without variant IDs, it
-must also have the same columns.
+frequencies clearly contradict that, there is a warning. Without variant IDs, it must also have
+the same columns. Indexing a handle gives a matrix; \code{\link[=filter_genotypes]{filter_genotypes()}} keeps the alleles.
 }
 \examples{
 genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)

@@ -26,8 +26,8 @@ fitted as a linear model; a factor's second level counts as 1.}
 \item{data}{A data frame with a row for each sample.}
 
 \item{kernels}{A symmetric matrix, or a list of up to 100, such as those of \code{\link[=genetic_kernel]{genetic_kernel()}}
-and \code{\link[=read_grm]{read_grm()}}. Row names are sample IDs. Eigenvalues may fall below zero by up to 5\% of the
-mean diagonal.}
+and \code{\link[=read_grm]{read_grm()}}. Row names, or else column names, are sample IDs. Eigenvalues may fall below
+zero by up to 5\% of the mean diagonal.}
 
 \item{id}{The column of \code{data} that holds sample IDs; by default \code{IID} or \code{id}, else row names.}
 

@@ -23,7 +23,8 @@ varcomp_lrt_draws(x, z, draws = 10000, method = "reml", threads = NULL)
 \item{data}{A data frame with a row for each observation.}
 
 \item{random}{The matrix \eqn{Z}, or a factor or character vector of groups for a random
-intercept. A matrix with row names is matched by ID if \code{data} has IDs.}
+intercept. A matrix with row names, or a vector with distinct names, is matched by ID if \code{data}
+has IDs.}
 
 \item{id}{The column of \code{data} that holds the IDs. By default \code{IID} or \code{id}, else row names.}
 

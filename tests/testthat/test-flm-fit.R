@@ -100,3 +100,10 @@ test_that("a fit saved in format 1 still predicts", {
   expect_equal(predict(saved$fit, saved$data, saved$curve, saved$other), saved$fit$fitted.values)
   expect_identical(dim(coef(saved$fit)), c(12L, 6L))
 })
+
+test_that("a fit counts its subjects, and predicts nothing for no rows", {
+  study <- example_study(1)
+  fit <- flm_fit(y ~ age, study$data, study$curve)
+  expect_identical(nobs(fit), 80L)
+  expect_identical(predict(fit, study$data[0, ], study$curve), numeric())
+})

@@ -177,3 +177,16 @@ test_that("bad input is refused by name", {
   refused("control", control = list(nsim = 10))
   refused("adjust_grid", adjust = study$other, adjust_grid = list(1, 2))
 })
+
+test_that("IDs are never passed over, or taken for points of the curve", {
+  study <- example_study(1)
+  statistic <- function(...) flm_lrt(y ~ age, ..., method = "fpcr")$Statistic
+  expected <- statistic(study$data, study$curve)
+  named <- study$curve
+  rownames(named) <- 1:80
+  expect_error(statistic(study$data[80:1, ], named), "row names", class = "genokern_error_samples")
+  sorted <- list2DF(as.list(cbind(study$data, subject = 1:80)[80:1, ]))
+  expect_error(statistic(sorted, named), "subject", class = "genokern_error_samples")
+  expect_equal(statistic(sorted, named, id = "subject"), expected)
+  expect_equal(statistic(sorted, data.frame(id = 1:80, study$curve), id = "subject"), expected)
+})

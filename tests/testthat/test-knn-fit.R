@@ -218,3 +218,47 @@ test_that("fits print, summarise and plot", {
   expect_identical(nobs(fit), 110L)
   expect_true(all(tidy(fit, conf.int = TRUE)$conf.low >= 0))
 })
+
+test_that("predictions take covariates from newdata alone", {
+  cohort <- kernel_cohort()
+  data <- transform(cohort$data, site = c("a", "b"))
+  withr::defer(rm("age", "breaks", envir = globalenv()))
+  list2env(list(age = data$age, breaks = c(0, 70, 200)), globalenv())
+  fit_of <- function(formula) knn_fit(stats::as.formula(formula, globalenv()), data, cohort$g)
+  fit <- fit_of("y ~ age + site")
+  for (rows in list(120:1, 1:3)) {
+    expect_error(predict(fit, data[rows, c("IID", "site")], cohort$g), "`age` must be",
+                 class = "genokern_error_data")
+  }
+  binned <- fit_of("y ~ cut(age, breaks)")
+  expect_equal(predict(binned, data[1:5, ], cohort$g), unname(fitted(binned)[1:5]))
+  for (blank in list(transform(data[1, ], age = NA), transform(data[1, ], site = NA))) {
+    expect_message(expect_identical(predict(fit, blank, cohort$g), NA_real_), "missing covariate")
+  }
+})
+
+test_that("a formula that takes the IDs out predicts for new people", {
+  cohort <- kernel_cohort()
+  predicted <- function(formula) {
+    fit <- knn_fit(formula, cohort$data[1:100, ], cohort$g[1:100, ])
+    predict(fit, cohort$data[101:120, ], cohort$g)
+  }
+  expect_equal(predicted(y ~ . - IID), predicted(y ~ age))
+})
+
+test_that("one person's reversed matrix is noticed", {
+  cohort <- kernel_cohort()
+  g <- withr::with_seed(1, matrix(rbinom(120 * 60, 2, 0.1), 120, dimnames = list(cohort$data$IID)))
+  fit <- knn_fit(y ~ 1, cohort$data, g)
+  expect_warning(predict(fit, cohort$data[1, ], 2 - g), "other allele", class = "genokern_warning")
+  expect_no_warning(for (i in 1:20) predict(fit, cohort$data[i, ], g))
+})
+
+test_that("cases score high, whatever the order of the labels", {
+  cohort <- kernel_cohort()
+  data <- transform(cohort$data, ill = y > median(y))
+  data$status <- ifelse(data$ill, "case", "control")
+  scores <- function(formula) fitted(suppressMessages(knn_fit(formula, data, cohort$g)))
+  expect_equal(scores(status ~ age), scores(ill ~ age))
+  expect_equal(scores(factor(status) ~ age), scores(ill ~ age))
+})

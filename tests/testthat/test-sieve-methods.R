@@ -92,3 +92,14 @@ test_that("every kind of input can be drawn", {
   expect_equal(panels(y ~ g + flag + x, by = "x"), 3)
   expect_equal(panels(y ~ g + x, inputs = "grs2"), 1)
 })
+
+test_that("the columns of a matrix input are matched by name", {
+  cohort <- kernel_cohort()
+  data <- cohort$data
+  data$g <- cohort$g[, 1:3]
+  fit <- withr::with_seed(1, sieve_fit(y ~ g, data))
+  data$g <- cohort$g[, 3:1]
+  expect_equal(predict(fit, data), fitted(fit))
+  data$g <- cohort$g[, 2:4]
+  expect_error(predict(fit, data), "gv2", class = "genokern_error_data")
+})

@@ -174,3 +174,17 @@ test_that("estimates follow the units of the trait and of the kernels", {
   fit <- fit_by(Map(`*`, kernels, c(1e6, 1e-6)), data = transform(cohort$data, y = 1e9 + 1e4 * y))
   expect_equal(fit$theta * c(1e6, 1e-6, 1) / 1e8, expected, tolerance = 1e-7)
 })
+
+test_that("a kernel goes by its column names, and by position only where that is unambiguous", {
+  cohort <- kernel_cohort()
+  kernel <- headed <- genetic_kernel(cohort$g, "grm")
+  rownames(headed) <- NULL
+  estimates <- function(rows, ...) varcomp_fit(y ~ age, cohort$data[rows, ], list(...))$theta
+  expect_equal(estimates(120:1, headed), estimates(1:120, kernel))
+  colnames(headed) <- paste0("V", 1:120)
+  expect_equal(estimates(1:120, headed), estimates(1:120, kernel))
+
+  gene <- genetic_kernel(cohort$g[, 1:5])
+  expect_equal(estimates(1:120, kernel, unname(gene)), estimates(1:120, kernel, gene))
+  expect_error(estimates(120:1, kernel, unname(gene)), "order", class = "genokern_error_samples")
+})

@@ -104,3 +104,11 @@ test_that("designs that cannot be tested are refused", {
   refused("limit", varcomp_lrt(y ~ 1, data, gl(1e5, 2)))
   refused("rows", varcomp_lrt_draws(matrix(1, 5), diag(6)))
 })
+
+test_that("named groups are matched by ID", {
+  cohort <- kernel_cohort()
+  groups <- stats::setNames(factor(cohort$g[, 1]), cohort$data$IID)
+  statistic <- function(rows) varcomp_lrt(y ~ age, cohort$data[rows, ], groups)$Statistic
+  expect_gt(statistic(1:120), 1)
+  expect_equal(statistic(120:1), statistic(1:120))
+})
