@@ -8,11 +8,11 @@ run_in_chunks <- function(scan, checkpoint, threads, call) {
     inform("The checkpoint holds {n_sets - length(left)} of the {n_sets} set{?s}.")
   }
   groups <- unname(split(left, (seq_along(left) - 1) %/% chunk_size(n_sets, !is.null(store))))
-  bar <- cli::cli_progress_bar("Testing sets", total = length(left))
+  bar <- progress_bar("Testing sets")
   keep <- function(found, i) {
     part <- list(sets = groups[[i]], found = found)
     if (!is.null(store)) save_part(store, part, call)
-    cli::cli_progress_update(length(part$sets), id = bar)
+    show_progress(bar, inc = length(part$sets), total = length(left))
     part
   }
   parts <- plan_lapply(groups, run_chunk, scan_cohorts(scan$nulls), scan$settings,
