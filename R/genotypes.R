@@ -16,6 +16,7 @@ as_genotypes <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
     abort("genotypes", c(
       "{.arg {arg}} must be a numeric matrix or come from {.fn read_genotypes}.",
       i = if (is.data.frame(x)) "Convert a data frame of counts with {.fn as.matrix}.",
+      i = if (is.logical(x)) "Turn a logical matrix into counts with {.code + 0}.",
       i = if (is.numeric(x)) "Keep one variant a matrix with {.code drop = FALSE}."
     ), call)
   }

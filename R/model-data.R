@@ -3,6 +3,9 @@ model_rows <- function(formula, data, call = caller_env()) {
   if (!rlang::is_formula(formula, lhs = TRUE)) {
     abort("argument", "{.arg formula} must be a formula like {.code y ~ age + sex}.", call)
   }
+  if (has_bar(formula[[3]])) {
+    abort("argument", "{.arg formula} cannot hold random effects such as {.code (1 | site)}.", call)
+  }
   frame <- checked_frame(formula, data, "data", call = call)
   if (!is.null(stats::model.offset(frame))) {
     abort("argument", "Offsets are not supported: subtract them from the trait.", call)
@@ -14,39 +17,54 @@ model_rows <- function(formula, data, call = caller_env()) {
   list(frame = frame[rows, , drop = FALSE], rows = rows)
 }
 
+has_bar <- function(term) {
+  rlang::is_call(term, c("|", "||")) ||
+    rlang::is_call(term, c("+", "-", "(")) && any(vapply(as.list(term)[-1], has_bar, TRUE))
+}
+
 checked_frame <- function(formula, data, arg, xlev = NULL, call = caller_env()) {
   if (!is.data.frame(data)) abort("argument", "{.arg {arg}} must be a data frame.", call)
   frame <- tryCatch(
     stats::model.frame(formula, data, na.action = stats::na.pass, xlev = xlev),
     error = function(e) abort("data", "Cannot use {.arg {arg}}: {conditionMessage(e)}.", call)
   )
+  used <- .subset(data, names(data) %in% all.vars(attr(frame, "terms")))
+  for (name in names(used)) check_not_integer64(used[[name]], name, call)
   infinite <- names(frame)[vapply(frame, function(x) any(is.infinite(x)), TRUE)]
   if (length(infinite) > 0) abort("data", "{.var {infinite}} {?has/have} infinite values.", call)
   check_codes(attr(frame, "terms"), data, arg, call)
   frame
 }
 
+# fread() makes these even where the package that gives them a meaning is not installed.
+check_not_integer64 <- function(x, name, call) {
+  if (inherits(x, "integer64")) {
+    abort("data", c("{.var {name}} is of class {.cls integer64}, which R's models misread.",
+                    i = "Convert it to numbers or text, or use {.fn read_phenotypes}."), call)
+  }
+}
+
 # Refuses the -9 and the stray words that read_phenotypes() would have caught. It looks at the
 # variables before any transformation, which could hide them.
 check_codes <- function(terms, data, arg, call) {
-  # A few new rows say too little about what is usual.
+  # A few new rows say too little about what is usual; new_design() goes by the fit's data.
   if (arg == "newdata" && nrow(data) < 10) return(invisible())
   for (name in bare_variables(attr(terms, "variables"))) {
     x <- .subset2(data, name) %||% get0(name, environment(terms) %||% emptyenv())
     if (length(x) != nrow(data) || inherits(x, "AsIs")) next
-    if (is.numeric(x)) check_no_minus_nine(x, name, arg, call)
+    if (is.numeric(x) && any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
+      abort_minus_nine(x, name, arg, call)
+    }
     if (is.character(x)) check_not_numbers(x, name, arg, call)
   }
 }
 
-check_no_minus_nine <- function(x, name, arg, call) {
-  if (any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
-    abort("data", c(
-      "{.var {name}} is -9 in {sum(x == -9, na.rm = TRUE)} row{?s} of {.arg {arg}}, apart from its
-       other values. That is PLINK's code for a missing value.",
-      i = "Replace it with {.code NA}, or wrap the column in {.fn I} if the value is real."
-    ), call)
-  }
+abort_minus_nine <- function(x, name, arg, call) {
+  abort("data", c(
+    "{.var {name}} is -9 in {sum(x == -9, na.rm = TRUE)} row{?s} of {.arg {arg}}, apart from its
+     other values. That is PLINK's code for a missing value.",
+    i = "Replace it with {.code NA}, or wrap the column in {.fn I} if the value is real."
+  ), call)
 }
 
 # A few codes such as "1", "2" and "other" are categories; many distinct numbers are not.
@@ -85,20 +103,15 @@ model_design <- function(frame, call = caller_env()) {
   # A saved fit should not drag along the function that made it.
   environment(terms) <- topenv(environment(terms))
   recipe <- list(terms = stats::delete.response(terms), xlevels = xlevels, kept = kept,
-                 contrasts = attr(x, "contrasts"))
+                 contrasts = attr(x, "contrasts"),
+                 far_from_minus_nine = names(Filter(is_far_from_minus_nine, as.list(frame)[-1])))
   y <- frame[[1]]
   oldClass(y) <- setdiff(oldClass(y), "AsIs")
   list(y = y, trait = names(frame)[1], x = x[, kept, drop = FALSE], recipe = recipe)
 }
 
-# The covariates of new rows, NA where a row has a missing value.
-new_design <- function(recipe, newdata, call = caller_env()) {
-  frame <- checked_frame(recipe$terms, newdata, "newdata", recipe$xlevels, call)
-  tryCatch(
-    stats::.checkMFClasses(attr(recipe$terms, "dataClasses"), frame),
-    error = function(e) abort("data", "Cannot use {.arg newdata}: {conditionMessage(e)}.", call)
-  )
-  covariate_matrix(recipe$terms, frame, recipe$contrasts)[, recipe$kept, drop = FALSE]
+is_far_from_minus_nine <- function(x) {
+  is.numeric(x) && !is.object(x) && (min(x) >= 0 || !any(x == -9) && minus_nine_stands_apart(c(x, -9)))
 }
 
 covariate_matrix <- function(terms, frame, contrasts = NULL) {

@@ -28,7 +28,7 @@ max_covariates <- 250
 #'   `id` in any letter case, or else the row names.
 #' @param robust `FALSE` gives the tests as published, and the SKAT package's numbers.
 #' @param case The value of a case-control trait that marks a case. By default it is the larger
-#'   number, `TRUE`, a label `"case"`, or else the second level.
+#'   number, `TRUE`, a label `"case"` or `"affected"`, or else the second level.
 #' @return A `genokern_null`, which is plain data and can be saved. Tests refit it on the samples
 #'   that have genotypes, if some have none.
 #' @export
@@ -50,7 +50,7 @@ new_null <- function(formula, data, id, robust, case, call) {
   trait <- coded_trait(design$y, design$trait, case, call)
   null <- list(format = null_format, formula = deparse1(formula), trait = design$trait,
                case = trait$case, robust = robust, y = trait$y, x = design$x, rows = model$rows,
-               samples = data_samples(data, id, call))
+               recipe = design$recipe, samples = data_samples(data, id, call))
   null$fit <- fit_null(null, call)
   structure(null, class = "genokern_null")
 }
@@ -65,7 +65,7 @@ coded_trait <- function(y, name, case, call) {
   check_varies(values, name, call)
   if (length(values) == 2) {
     labels <- as.character(values)
-    case <- as.character(case %||% c(labels[tolower(labels) == "case"], labels[2])[1])
+    case <- as.character(case %||% c(labels[tolower(labels) %in% c("case", "affected")], labels[2])[1])
     check_choice(case, labels, arg = "case", call = call)
     y <- as.double(y == values[labels == case])
     inform("{.var {name}} is case-control: {sum(y)} case{?s} ({.val {case}}) and {sum(1 - y)}
@@ -76,6 +76,10 @@ coded_trait <- function(y, name, case, call) {
     abort("data", "{.var {name}} has {length(values)} different values, such as
                    {.val {utils::head(values, 3)}}. A trait must be numeric, or have two values
                    to be case-control.", call)
+  }
+  if (setequal(values, 0:2)) {
+    inform("{.var {name}} is 0, 1 or 2, and so quantitative. If 0 is PLINK's code for a missing
+            case status, set it to {.code NA}.")
   }
   list(y = as.double(y))
 }
@@ -89,8 +93,11 @@ check_varies <- function(values, name, call) {
 fit_null <- function(null, call) {
   size <- dim(null$x)
   if (size[1] < size[2] + 3) {
-    abort("data", "{size[1]} sample{?s} {?is/are} too few for {size[2]} coefficient{?s}: the tests
-                   need at least {size[2] + 3}.", call)
+    abort("data", c(
+      "{size[1]} sample{?s} {?is/are} too few for {size[2]} coefficient{?s}: the tests need at least
+       {size[2] + 3}.",
+      i = "The last coefficient is {.var {colnames(null$x)[size[2]]}}."
+    ), call)
   }
   if (size[2] > max_covariates) {
     abort("data", c("The covariates make {size[2]} columns, and the limit is {max_covariates}.",
@@ -114,9 +121,7 @@ as_nulls <- function(null, data, id, call) {
     abort("argument", "{.arg null} must come from {.fn null_fit}, or be a formula or a list of
                        null models.", call)
   }
-  if (!all(vapply(nulls, function(null) identical(null$format, null_format), TRUE))) {
-    abort("argument", "{.arg null} was saved by a newer genokern. Upgrade, or fit it again.", call)
-  }
+  for (each in nulls) check_format(each, null_format, "null", call)
   given <- rlang::names2(nulls)
   traits <- ifelse(nzchar(given), given, vapply(nulls, `[[`, "", "trait"))
   stats::setNames(nulls, make.unique(traits))

@@ -3,10 +3,12 @@
 #' Coefficients are those of the untransformed trait, as [lm()] or [glm()] gives them.
 #'
 #' @param x,object A model from [null_fit()].
+#' @param newdata Covariates to predict from; by default, those of the fit.
 #' @param ... Not used.
 #' @return `tidy()` and `summary()` give a data frame of coefficients, and `glance()` one row on
 #'   the model. `residuals()` gives the residuals that the tests use, and `plot()` a ggplot of
-#'   them, beside the plain ones, against normal quantiles.
+#'   them, beside the plain ones, against normal quantiles. `predict()` and `fitted()` give the
+#'   trait's mean, which for a case-control trait is the risk.
 #' @name null-methods
 #' @examples
 #' null <- null_fit(y ~ age + sex, read_phenotypes(genokern_example("example.pheno")))
@@ -46,6 +48,22 @@ summary.genokern_null <- function(object, ...) tidy(object)
 coef.genokern_null <- function(object, ...) {
   stats::setNames(tidy(object)$estimate, colnames(object$x))
 }
+
+#' @rdname null-methods
+#' @export
+predict.genokern_null <- function(object, newdata = NULL, ...) {
+  x <- if (is.null(newdata)) object$x else new_covariates(object$recipe, newdata, colnames(object$x))
+  linear <- drop(x %*% stats::coef(object))
+  if (is.null(object$case)) linear else stats::plogis(linear)
+}
+
+#' @rdname null-methods
+#' @export
+fitted.genokern_null <- function(object, ...) stats::predict(object)
+
+#' @rdname null-methods
+#' @export
+nobs.genokern_null <- function(object, ...) length(object$y)
 
 #' @rdname null-methods
 #' @export

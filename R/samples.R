@@ -35,6 +35,7 @@ family_column <- function(names) which(tolower(names) %in% c("fid", "#fid"))[1]
 
 # IDs as text. as.character() would turn 100000 into "1e+05".
 as_ids <- function(x, name, call) {
+  if (!isNamespaceLoaded("bit64")) check_not_integer64(x, name, call)
   if (is.double(x) && !is.object(x)) {
     if (any(abs(x) >= 2^53, na.rm = TRUE)) {
       abort("samples", c("The IDs in {.var {name}} are numbers too long for R to hold exactly.",

@@ -8,6 +8,9 @@ scan_settings <- function(tests, weights, gamma, kernel, max_maf, control, call)
     abort("argument", "{.arg gamma} must be {.val correlation}, {.val sup} or a number in (-1, 1].",
           call)
   }
+  if (is.data.frame(weights)) {
+    abort("argument", "{.arg weights} is a data frame. Name it, as in {.code data = pheno}.", call)
+  }
   if (!is.numeric(weights)) check_choice(weights, c("beta", "uniform", "wss", "log"), call = call)
   list(
     tests = check_choice(tests, set_tests, several = TRUE, call = call),

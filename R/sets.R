@@ -113,4 +113,23 @@ print.genokern_sets <- function(x, ...) {
 
 #' @importFrom utils str
 #' @export
+lengths.genokern_sets <- function(x, use.names = TRUE) { # nolint: object_name_linter.
+  sizes <- set_fields(x)$size %||% rep(NA_integer_, length(x))
+  if (use.names) rlang::set_names(sizes, names(x)) else sizes
+}
+
+#' @export
+c.genokern_sets <- function(...) {
+  parts <- lapply(list(...), function(sets) {
+    fields <- if (inherits(sets, "genokern_sets")) set_fields(sets)
+    if (!is.null(fields$ids)) fields$ids <- strings_at(fields$ids, seq_len(sum(fields$size)))
+    Filter(Negate(is.null), fields)
+  })
+  if (length(unique(lapply(parts, names))) > 1) {
+    abort("sets", "Only sets of one kind can be joined: ranges, lists, or lists with weights.")
+  }
+  new_sets(do.call(Map, c(list(c), unname(parts))))
+}
+
+#' @export
 str.genokern_sets <- function(object, ...) utils::str(set_fields(object), ...)

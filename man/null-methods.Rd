@@ -6,6 +6,9 @@
 \alias{tidy.genokern_null}
 \alias{summary.genokern_null}
 \alias{coef.genokern_null}
+\alias{predict.genokern_null}
+\alias{fitted.genokern_null}
+\alias{nobs.genokern_null}
 \alias{glance.genokern_null}
 \alias{residuals.genokern_null}
 \alias{plot.genokern_null}
@@ -19,6 +22,12 @@
 
 \method{coef}{genokern_null}(object, ...)
 
+\method{predict}{genokern_null}(object, newdata = NULL, ...)
+
+\method{fitted}{genokern_null}(object, ...)
+
+\method{nobs}{genokern_null}(object, ...)
+
 \method{glance}{genokern_null}(x, ...)
 
 \method{residuals}{genokern_null}(object, ...)
@@ -29,11 +38,14 @@
 \item{x, object}{A model from \code{\link[=null_fit]{null_fit()}}.}
 
 \item{...}{Not used.}
+
+\item{newdata}{Covariates to predict from; by default, those of the fit.}
 }
 \value{
 \code{tidy()} and \code{summary()} give a data frame of coefficients, and \code{glance()} one row on
 the model. \code{residuals()} gives the residuals that the tests use, and \code{plot()} a ggplot of
-them, beside the plain ones, against normal quantiles.
+them, beside the plain ones, against normal quantiles. \code{predict()} and \code{fitted()} give the
+trait's mean, which for a case-control trait is the risk.
 }
 \description{
 Coefficients are those of the untransformed trait, as \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} gives them.

@@ -19,7 +19,7 @@ left out.}
 \item{robust}{\code{FALSE} gives the tests as published, and the SKAT package's numbers.}
 
 \item{case}{The value of a case-control trait that marks a case. By default it is the larger
-number, \code{TRUE}, a label \code{"case"}, or else the second level.}
+number, \code{TRUE}, a label \code{"case"} or \code{"affected"}, or else the second level.}
 }
 \value{
 A \code{genokern_null}, which is plain data and can be saved. Tests refit it on the samples

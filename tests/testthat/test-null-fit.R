@@ -80,5 +80,21 @@ test_that("a saved null works, and one from a later format is refused", {
   expect_identical(glance(null)$df.residual, 197L)
   expect_s3_class(ggplot2::ggplot_build(plot(null)), "ggplot_built")
   null$format <- 2L
-  expect_error(car_test(s$g, null), "newer", class = "genokern_error_argument")
+  expect_error(car_test(s$g, null), "newer", class = "genokern_error_version")
+})
+
+test_that("predictions are lm()'s, and a -9 among a few new rows is refused", {
+  d <- study()$data
+  null <- null_fit(y ~ age + sex, d)
+  expect_equal(predict(null, d[1:3, ]), unname(predict(lm(y ~ age + sex, d), d[1:3, ])))
+  expect_equal(fitted(null), d$y - null$fit$residuals)
+  expect_error(predict(null, data.frame(age = -9, sex = 1)), "-9", class = "genokern_error_data")
+})
+
+test_that("what a formula would silently misread is refused", {
+  d <- study()$data
+  expect_error(null_fit(y ~ age + (1 | sex), d), "random", class = "genokern_error_argument")
+  expect_identical(nobs(null_fit(y ~ I(age > 70 | sex == 1), d)), 200L)
+  d$big <- structure(d$age, class = "integer64")
+  expect_error(null_fit(y ~ big, d), "integer64", class = "genokern_error_data")
 })

@@ -203,3 +203,12 @@ test_that("a file parsed in pieces keeps its sets whole and its line numbers", {
     expect_error(read_sets(text_file(lines, "long.SetID", eol)), "line 45000")
   }
 })
+
+test_that("sets of one kind can be joined", {
+  sets <- read_sets(text_file(c("a v1", "a v2", "b v3", "c v4"), "few.SetID"))
+  expect_identical(as.list(c(sets[3], sets[1:2])), as.list(sets)[c(3, 1, 2)])
+  expect_identical(lengths(sets), c(a = 2L, b = 1L, c = 1L))
+  ranges <- read_sets(genokern_example("example.genes"))
+  expect_identical(c(ranges[1:5], ranges[-(1:5)]), ranges)
+  expect_error(c(sets, ranges), "one kind", class = "genokern_error_sets")
+})

@@ -8,6 +8,21 @@ new_covariates <- function(recipe, newdata, columns, call = caller_env()) {
   in_fitted_order(x, columns, call)
 }
 
+# The covariates of new rows, NA where a row has a missing value.
+new_design <- function(recipe, newdata, call = caller_env()) {
+  frame <- checked_frame(recipe$terms, newdata, "newdata", recipe$xlevels, call)
+  for (name in recipe$far_from_minus_nine) {
+    if (!inherits(frame[[name]], "AsIs") && any(frame[[name]] %in% -9)) {
+      abort_minus_nine(frame[[name]], name, "newdata", call)
+    }
+  }
+  tryCatch(
+    stats::.checkMFClasses(attr(recipe$terms, "dataClasses"), frame),
+    error = function(e) abort("data", "Cannot use {.arg newdata}: {conditionMessage(e)}.", call)
+  )
+  covariate_matrix(recipe$terms, frame, recipe$contrasts)[, recipe$kept, drop = FALSE]
+}
+
 # model.frame() takes what `newdata` lacks from the workspace. That is right for a constant such as
 # the breaks of cut(), but a variable found there holds other people's values.
 check_own_variables <- function(terms, newdata, used, call) {
