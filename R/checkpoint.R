@@ -37,7 +37,9 @@ check_part <- function(part, signature, folder, call) {
 }
 
 scan_signature <- function(scan) {
-  model <- function(null) list(null$y, as.vector(null$x), null$genotype_rows, null$robust, null$fit$keys)
+  model <- function(null) {
+    list(null$y, as.vector(null$x), null$genotype_rows, null$robust, null$fit$keys)
+  }
   c(
     genotypes = genotype_fingerprint(scan$genotypes),
     sets = digest(list(scan$members$size, scan$members$columns)),

@@ -52,11 +52,13 @@ check_codes <- function(terms, data, arg, call) {
   for (name in bare_variables(attr(terms, "variables"))) {
     x <- .subset2(data, name) %||% get0(name, environment(terms) %||% emptyenv())
     if (length(x) != nrow(data) || inherits(x, "AsIs")) next
-    if (is.numeric(x) && any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)) {
-      abort_minus_nine(x, name, arg, call)
-    }
+    if (has_missing_code(x)) abort_minus_nine(x, name, arg, call)
     if (is.character(x)) check_not_numbers(x, name, arg, call)
   }
+}
+
+has_missing_code <- function(x) {
+  is.numeric(x) && any(x == -9, na.rm = TRUE) && minus_nine_stands_apart(x)
 }
 
 abort_minus_nine <- function(x, name, arg, call) {
@@ -111,7 +113,7 @@ model_design <- function(frame, call = caller_env()) {
 }
 
 is_far_from_minus_nine <- function(x) {
-  is.numeric(x) && !is.object(x) && (min(x) >= 0 || !any(x == -9) && minus_nine_stands_apart(c(x, -9)))
+  is.numeric(x) && !is.object(x) && !any(x == -9) && minus_nine_stands_apart(x)
 }
 
 covariate_matrix <- function(terms, frame, contrasts = NULL) {

@@ -65,7 +65,8 @@ coded_trait <- function(y, name, case, call) {
   check_varies(values, name, call)
   if (length(values) == 2) {
     labels <- as.character(values)
-    case <- as.character(case %||% c(labels[tolower(labels) %in% c("case", "affected")], labels[2])[1])
+    telling <- labels[tolower(labels) %in% c("case", "affected")]
+    case <- as.character(case %||% c(telling, labels[2])[1])
     check_choice(case, labels, arg = "case", call = call)
     y <- as.double(y == values[labels == case])
     inform("{.var {name}} is case-control: {sum(y)} case{?s} ({.val {case}}) and {sum(1 - y)}
@@ -114,10 +115,12 @@ as_nulls <- function(null, data, id, call) {
   if (inherits(null, "formula")) {
     null <- new_null(null, data, id, TRUE, NULL, call)
   } else if (!is.null(data) || !is.null(id)) {
-    abort("argument", "{.arg data} and {.arg id} go with a formula, not a fitted {.arg null}.", call)
+    abort("argument", "{.arg data} and {.arg id} go with a formula, not a fitted {.arg null}.",
+          call)
   }
   nulls <- if (inherits(null, "genokern_null")) list(null) else null
-  if (!is.list(nulls) || length(nulls) == 0 || !all(vapply(nulls, inherits, TRUE, "genokern_null"))) {
+  fitted <- is.list(nulls) && all(vapply(nulls, inherits, TRUE, "genokern_null"))
+  if (!fitted || length(nulls) == 0) {
     abort("argument", "{.arg null} must come from {.fn null_fit}, or be a formula or a list of
                        null models.", call)
   }

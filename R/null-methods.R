@@ -52,7 +52,8 @@ coef.genokern_null <- function(object, ...) {
 #' @rdname null-methods
 #' @export
 predict.genokern_null <- function(object, newdata = NULL, ...) {
-  x <- if (is.null(newdata)) object$x else new_covariates(object$recipe, newdata, colnames(object$x))
+  x <- object$x
+  if (!is.null(newdata)) x <- new_covariates(object$recipe, newdata, colnames(x))
   linear <- drop(x %*% stats::coef(object))
   if (is.null(object$case)) linear else stats::plogis(linear)
 }

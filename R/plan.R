@@ -30,17 +30,17 @@ gather_futures <- function(count, launch, done) {
   attempt <- function(code) {
     tryCatch(code, error = function(e) {
       failure <<- failure %||% e
+      waiting <<- integer()
       NULL
     })
   }
-  launched <- 0
+  waiting <- seq_len(count)
   running <- integer()
-  while (length(running) > 0 || (launched < count && is.null(failure))) {
-    if (launched < count && is.null(failure) && length(running) < plan_workers()) {
-      launched <- launched + 1
-      futures[launched] <- list(attempt(launch(launched)))
-      running <- c(running, launched[!is.null(futures[[launched]])])
-      next
+  while (length(running) + length(waiting) > 0) {
+    while (length(waiting) > 0 && length(running) < plan_workers()) {
+      futures[waiting[1]] <- list(attempt(launch(waiting[1])))
+      running <- c(running, waiting[1][is.null(failure)])
+      waiting <- waiting[-1]
     }
     ended <- Filter(function(i) attempt(future::resolved(futures[[i]])) %||% TRUE, running)
     for (i in ended) values[i] <- list(attempt(done(future::value(futures[[i]]), i)))

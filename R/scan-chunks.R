@@ -44,5 +44,5 @@ join_parts <- function(parts, rows_per_set) {
   first <- match(seq_len(max(sets)), sets)
   rows <- rep((first - 1) * rows_per_set, each = rows_per_set) + seq_len(rows_per_set)
   found <- lapply(parts, `[[`, "found")
-  lapply(rlang::set_names(names(found[[1]])), function(name) unlist(lapply(found, `[[`, name))[rows])
+  lapply(do.call(Map, c(list(c), found)), `[`, rows)
 }

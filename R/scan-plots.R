@@ -32,19 +32,20 @@ plot_manhattan <- function(x, label = 3) {
   layout <- genome_layout(points, unique(x$SetID))
   points[c("at", "shade")] <- layout[c("at", "shade")]
   scan_plot(points, ggplot2::aes(.data$at, .data$Log10P)) +
-    ggplot2::geom_hline(ggplot2::aes(yintercept = .data$line), function(d) d[!duplicated(d$panel), ],
+    ggplot2::geom_hline(ggplot2::aes(yintercept = .data$line),
+                        function(d) unique(d[c("Trait", "Test", "line")]),
                         linetype = 2, colour = "firebrick") +
     ggplot2::geom_point(ggplot2::aes(colour = .data$shade), size = 0.9, show.legend = FALSE) +
     ggplot2::geom_text(ggplot2::aes(label = .data$SetID), function(d) d[d$named, ], size = 3,
                        vjust = -0.7, hjust = "inward", check_overlap = TRUE) +
     ggplot2::scale_colour_manual(values = c("TRUE" = "grey20", "FALSE" = "steelblue")) +
-    ggplot2::scale_y_continuous(expression(-log[10] ~ p), expand = ggplot2::expansion(c(0.03, 0.15))) +
+    ggplot2::scale_y_continuous(expression(-log[10] ~ p),
+                                expand = ggplot2::expansion(c(0.03, 0.15))) +
     layout$scale
 }
 
 scan_plot <- function(points, mapping, call = caller_env()) {
   if (nrow(points) == 0) abort("argument", "No set in {.arg x} has a p-value.", call)
-  points$panel <- paste(points$Trait, points$Test)
   points[c("Trait", "Test")] <- lapply(points[c("Trait", "Test")], in_order)
   ggplot2::ggplot(points, mapping) +
     ggplot2::facet_grid(ggplot2::vars(.data$Trait), ggplot2::vars(.data$Test), scales = "free_y")

@@ -24,7 +24,8 @@ set_variants <- function(genotypes, sets, null, weights = "beta", data = NULL, i
   nulls <- as_nulls(null, data, id, call)
   if (length(nulls) > 1) abort("argument", "{.arg null} must be one model.")
   sets <- resolve_sets(sets, genotypes)
-  scan <- new_scan(genotypes, sets, nulls, settings, if (!missing(weights)) weights, condition, call)
+  scan <- new_scan(genotypes, sets, nulls, settings, if (!missing(weights)) weights, condition,
+                   call)
   arguments <- binding_arguments(scan, scan_cohorts(scan$nulls), settings, resolve_threads(threads),
                                  call)
   member_table(genotypes, sets, run_job(.Call(wrap__inspect_sets, arguments), "Reading variants"))

@@ -1,4 +1,4 @@
-# Usage: Rscript bench/calibrate-association.R PART [PHENOTYPES]
+# Usage: Rscript bench/calibrate-association.R PART [PHENOTYPES [TRAIT_NUMBER ...]]
 # Rejections of null tests, as multiples of alpha, on real mixed-ancestry genotypes. PART is
 # `quantitative`, `sup`, `ggrf`, `published`, `binary` or `power`. Each phenotype meets 42 sets.
 # Its tests are correlated, so Monte Carlo errors, in brackets, are taken between batches.
@@ -72,6 +72,7 @@ rejections <- function(name, study, draw, tests, alphas, robust = TRUE, widest =
 quantitative <- function(tests, ...) {
   study <- cohort(808)
   draws <- traits(study$data)
+  if (length(arguments) > 2) draws <- draws[as.integer(arguments[-(1:2)])]
   for (name in names(draws)) {
     report(name, rejections(name, study, draws[[name]], tests, c(0.05, 0.001), ...))
   }
@@ -99,7 +100,8 @@ power <- function(kind, study) {
     groups <- c(individual = nrow(z), subgroup = 8, shared = 1, `one-signed` = 1)[[kind]]
     slopes <- matrix(rnorm(groups * ncol(z)), groups)[rep_len(seq_len(groups), nrow(z)), ]
     effect <- rowSums(z * if (kind == "one-signed") abs(slopes) else slopes)
-    data <- transform(study$data, y = 0.3 * age + size * effect / sd(effect) + rnorm(nrow(z)))
+    data <- study$data
+    data$y <- 0.3 * data$age + size * effect / sd(effect) + rnorm(nrow(z))
     scan_sets(g, whole(g), y ~ age + sex + ancestry, tests, data = data)$P.value < 0.05
   }
   rates <- function(size, count, tests) {

@@ -36,10 +36,12 @@ for (name in names(workloads)) {
   })
   pheno <- data.frame(FID = samples, IID = samples, age = round(rnorm(w$n, 73, 7), 1),
                       sex = rbinom(w$n, 1, 0.5), education = rpois(w$n, 16))
-  pheno$y <- -0.03 * pheno$age + 0.3 * pheno$sex + rnorm(w$n) + if (w$scan) 0 else signal / sd(signal)
+  pheno$y <- -0.03 * pheno$age + 0.3 * pheno$sex + rnorm(w$n) +
+    if (w$scan) 0 else signal / sd(signal)
   write.table(pheno, paste0(stem, ".pheno"), quote = FALSE, row.names = FALSE)
   if (w$scan) {
     variant <- seq_len(w$blocks * w$width)
-    writeLines(sprintf("set%d v%d", (variant - 1L) %/% w$width + 1L, variant), paste0(stem, ".SetID"))
+    writeLines(sprintf("set%d v%d", (variant - 1L) %/% w$width + 1L, variant),
+               paste0(stem, ".SetID"))
   }
 }

@@ -37,11 +37,13 @@ measure <- function(label, stem, width, tests, traits = "y", columns = NULL) {
     start <- proc.time()[["elapsed"]]
     geno <- read_genotypes(paste0(stem, ".bed"))
     pheno <- read_phenotypes(paste0(stem, ".pheno"))
-    nulls <- lapply(traits, function(y) null_fit(reformulate(c("age", "sex", "education"), y), pheno))
+    covariates <- c("age", "sex", "education")
+    nulls <- lapply(traits, function(y) null_fit(reformulate(covariates, y), pheno))
     sets <- if (is.null(columns)) window_sets(geno, width) else list(all = seq_len(columns))
     scanning <- system.time(result <- scan_sets(geno, sets, nulls, tests))[["elapsed"]]
     data.frame(Samples = nrow(geno), Sets = length(sets), Tested = mean(result$Status == "ok"),
-               Seconds = proc.time()[["elapsed"]] - start, ms.per.set = 1000 * scanning / length(sets))
+               Seconds = proc.time()[["elapsed"]] - start,
+               ms.per.set = 1000 * scanning / length(sets))
   }, list(stem, width, tests, traits, columns))
   peak <- 0
   while (job$is_alive()) {
@@ -59,8 +61,8 @@ system2("sync")
 report("All cores", rbind(
   measure("CAR and SKAT", workload("cohort"), 200, c("car", "skat")),
   measure("CAR and SKAT", biobank, 200, c("car", "skat")),
-  measure("CAR and SKAT, 20,000 variants", workload("study"), NA, c("car", "skat"), columns = 20000),
-  measure("CAR and SKAT, 20,000 variants", workload("cohort"), NA, c("car", "skat"), columns = 20000),
+  measure("Both, 20,000 variants", workload("study"), NA, c("car", "skat"), columns = 20000),
+  measure("Both, 20,000 variants", workload("cohort"), NA, c("car", "skat"), columns = 20000),
   measure("Omnibus, four traits", adni, 400, "omnibus", c("y", "y2", "y3", "y4"))
 ))
 unlink(folder, recursive = TRUE)

@@ -100,7 +100,8 @@ test_that("bad input gets an error that names the cause", {
                class = "genokern_error_genotypes")
   expect_error(car_test(replace(s$g, 1, -0.5), null), "-0.5", class = "genokern_error_genotypes")
   expect_error(car_test(s$g[c(1, 1:199), ], null), "duplicated", class = "genokern_error_samples")
-  expect_error(car_test(`rownames<-`(s$g, 1:200), null), "None of", class = "genokern_error_samples")
+  expect_error(car_test(`rownames<-`(s$g, 1:200), null), "None of",
+               class = "genokern_error_samples")
   expect_error(car_test(s$g, null, gamma = -1), "gamma", class = "genokern_error_argument")
   expect_error(scan_sets(s$g, thirds, null, "CAR"), "tests", class = "genokern_error_argument")
   expect_error(car_test(s$g, lm(y ~ 1, s$data)), "null_fit", class = "genokern_error_argument")
