@@ -2,6 +2,7 @@
 
 pub mod bed;
 pub mod block;
+pub mod codes;
 pub mod joined;
 pub mod matrix;
 pub mod plink;

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::geno::bed::DOSAGES;
-use crate::geno::{Calls, Source};
+use crate::geno::{Calls, Source, codes};
 use crate::runtime::Monitor;
 
 /// The bed code of a missing call, in all four places of a byte.
@@ -104,12 +104,18 @@ impl<'a> View<'a> {
                 }
             }
             calls => {
-                if !pack_counts(calls, &self.rows, out) {
+                let whole = self.leading && n == self.source.n_samples();
+                let packed = if whole {
+                    codes::pack(calls, out)
+                } else {
+                    pack_counts(calls, &self.rows, out)
+                };
+                if !packed {
                     return false;
                 }
             }
         }
-        recode(out, DOSAGES.map(|count| bed_code(pick.value(self.coding, count))));
+        recode(out, DOSAGES.map(|count| codes::code(pick.value(self.coding, count))));
         if !n.is_multiple_of(4) {
             let padding = u8::MAX << (2 * (n % 4));
             out[n / 4] = out[n / 4] & !padding | MISSING & padding;
@@ -135,30 +141,11 @@ impl<'a> View<'a> {
     }
 }
 
-#[inline(always)]
-fn bed_code(count: f64) -> u8 {
-    u8::from(count == 0.0) * 3 + u8::from(count == 1.0) * 2 + u8::from(count.is_nan())
-}
-
 fn pack_counts(calls: Calls<'_>, rows: &[u32], out: &mut [u8]) -> bool {
     rows.chunks(256).zip(out.chunks_mut(64)).all(|(rows, out)| {
-        let mut counts = [0.0; 256];
-        calls.gather(rows, &mut counts[..rows.len()]);
-        crate::linalg::vectorised(
-            #[inline(always)]
-            || {
-                let mut codes = [0; 256];
-                let mut whole = true;
-                for (code, &count) in codes.iter_mut().zip(&counts) {
-                    *code = bed_code(count);
-                    whole &= (*code != 0) | (count == 2.0);
-                }
-                for (out, c) in out.iter_mut().zip(codes.as_chunks::<4>().0) {
-                    *out = c[0] | c[1] << 2 | c[2] << 4 | c[3] << 6;
-                }
-                whole
-            },
-        )
+        let counts = &mut [0.0; 256][..rows.len()];
+        calls.gather(rows, counts);
+        codes::pack(Calls::Doubles(counts), out)
     })
 }
 

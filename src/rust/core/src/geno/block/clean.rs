@@ -1,9 +1,10 @@
 //! Quality control on the analysed samples: drop badly called and constant variants, count
 //! the minor allele, and fill gaps with the mean.
 
-use super::packed::{self, MISSING, NONE, ONE, TWO};
+use super::packed;
 use super::{Block, Column, Run};
 use crate::geno::Calls;
+use crate::geno::codes::{self, MISSING, NONE, ONE, TWO};
 
 /// The analysed rows of a source.
 #[derive(PartialEq)]
@@ -89,15 +90,16 @@ impl<'a> Cleaner<'a> {
     /// `flip_tie` says which allele to count at a frequency of one half.
     pub fn read(&mut self, calls: Calls<'_>, flip_tie: bool) -> Summary {
         let n = self.samples.count();
-        let (total, missing, varies) = if packed::pack(calls, &mut self.words) {
-            let [two, missing, one] = packed::count(&self.words, &self.samples.mask);
-            let none = n - two - missing - one;
-            self.counts = Some([two, missing, one, none]);
-            ((2 * two + one) as f64, missing, two.max(one).max(none) < n - missing)
-        } else {
-            self.counts = None;
-            self.read_dosages(calls)
-        };
+        let (total, missing, varies) =
+            if codes::pack(calls, bytemuck::cast_slice_mut(&mut self.words)) {
+                let [two, missing, one] = packed::count(&self.words, &self.samples.mask);
+                let none = n - two - missing - one;
+                self.counts = Some([two, missing, one, none]);
+                ((2 * two + one) as f64, missing, two.max(one).max(none) < n - missing)
+            } else {
+                self.counts = None;
+                self.read_dosages(calls)
+            };
         let called = (n - missing) as f64;
         // Sums of dosages carry rounding, which must not choose the allele.
         let flipped =

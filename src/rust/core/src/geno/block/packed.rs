@@ -1,67 +1,10 @@
 //! Hard calls as words of 32 two-bit codes, in which samples are counted and found by bits.
 
-use crate::geno::Calls;
+use crate::geno::codes::{MISSING, ONE, TWO};
 use crate::linalg::vectorised;
 
 /// The low bit of every code.
 const LOW: u64 = 0x5555_5555_5555_5555;
-
-pub const TWO: u8 = 0;
-pub const MISSING: u8 = 1;
-pub const ONE: u8 = 2;
-pub const NONE: u8 = 3;
-/// Not a code: a count between the whole numbers.
-const FRACTION: u8 = 4;
-
-/// Packs `calls` into `words`, whose length is set. False if some are dosages.
-pub fn pack(calls: Calls<'_>, words: &mut [u64]) -> bool {
-    let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-    match calls {
-        Calls::Packed(packed) => {
-            bytes[..packed.len()].copy_from_slice(packed);
-            true
-        }
-        Calls::Integers(values) => pack_dense(values, bytes),
-        Calls::Floats(values) => pack_dense(values, bytes),
-        Calls::Doubles(values) => pack_dense(values, bytes),
-        Calls::Sparse { rows, values } => {
-            bytes.fill(u8::MAX);
-            rows.iter().zip(values).all(|(&row, &value)| {
-                bytes[row as usize / 4] ^= ((code(value) ^ NONE) & 3) << (2 * (row % 4));
-                code(value) != FRACTION
-            })
-        }
-    }
-}
-
-#[inline(always)]
-fn code(value: f64) -> u8 {
-    let (none, one, two) = (value == 0.0, value == 1.0, value == 2.0);
-    let missing = !(0.0..=2.0).contains(&value);
-    let fraction = !(none | one | two | missing);
-    u8::from(none) * NONE + u8::from(one) * ONE + u8::from(missing) + u8::from(fraction) * FRACTION
-}
-
-fn pack_dense<T: Copy + Into<f64>>(values: &[T], bytes: &mut [u8]) -> bool {
-    const CHUNK: usize = 256;
-    vectorised(
-        #[inline(always)]
-        || {
-            let (mut codes, mut seen) = ([0_u8; CHUNK], 0);
-            for (values, bytes) in values.chunks(CHUNK).zip(bytes.chunks_mut(CHUNK / 4)) {
-                for (slot, &value) in codes.iter_mut().zip(values) {
-                    *slot = code(value.into());
-                    seen |= *slot;
-                }
-                for (byte, &four) in bytes.iter_mut().zip(codes.as_chunks::<4>().0) {
-                    let four = u32::from_le_bytes(four);
-                    *byte = (four | four >> 6 | four >> 12 | four >> 18) as u8;
-                }
-            }
-            seen < FRACTION
-        },
-    )
-}
 
 /// The low bit of each sample that has `code` and is in `mask`.
 #[inline(always)]

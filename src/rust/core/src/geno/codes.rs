@@ -1,0 +1,60 @@
+//! Calls of any storage as the two-bit codes of a bed file.
+
+use super::Calls;
+use crate::linalg::vectorised;
+
+pub const TWO: u8 = 0;
+pub const MISSING: u8 = 1;
+pub const ONE: u8 = 2;
+pub const NONE: u8 = 3;
+/// Not a code: a count between the whole numbers.
+const FRACTION: u8 = 4;
+
+/// Packs all of `calls`, leaving any bits past them arbitrary. False if some are dosages.
+pub fn pack(calls: Calls<'_>, bytes: &mut [u8]) -> bool {
+    match calls {
+        Calls::Packed(packed) => {
+            bytes[..packed.len()].copy_from_slice(packed);
+            true
+        }
+        Calls::Integers(values) => pack_dense(values, bytes),
+        Calls::Floats(values) => pack_dense(values, bytes),
+        Calls::Doubles(values) => pack_dense(values, bytes),
+        Calls::Sparse { rows, values } => {
+            bytes.fill(u8::MAX);
+            rows.iter().zip(values).all(|(&row, &value)| {
+                bytes[row as usize / 4] ^= ((code(value) ^ NONE) & 3) << (2 * (row % 4));
+                code(value) != FRACTION
+            })
+        }
+    }
+}
+
+#[inline(always)]
+pub fn code(value: f64) -> u8 {
+    let (none, one, two) = (value == 0.0, value == 1.0, value == 2.0);
+    let missing = !(0.0..=2.0).contains(&value);
+    let fraction = !(none | one | two | missing);
+    u8::from(none) * NONE + u8::from(one) * ONE + u8::from(missing) + u8::from(fraction) * FRACTION
+}
+
+fn pack_dense<T: Copy + Into<f64>>(values: &[T], bytes: &mut [u8]) -> bool {
+    const CHUNK: usize = 256;
+    vectorised(
+        #[inline(always)]
+        || {
+            let (mut codes, mut seen) = ([0_u8; CHUNK], 0);
+            for (values, bytes) in values.chunks(CHUNK).zip(bytes.chunks_mut(CHUNK / 4)) {
+                for (slot, &value) in codes.iter_mut().zip(values) {
+                    *slot = code(value.into());
+                    seen |= *slot;
+                }
+                for (byte, &four) in bytes.iter_mut().zip(codes.as_chunks::<4>().0) {
+                    let four = u32::from_le_bytes(four);
+                    *byte = (four | four >> 6 | four >> 12 | four >> 18) as u8;
+                }
+            }
+            seen < FRACTION
+        },
+    )
+}
