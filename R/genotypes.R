@@ -3,7 +3,7 @@
 #   samples   IDs, or NULL
 #   families  family IDs, where a fam file has them and `samples` does not hold them
 #   variants  a list of `id`, `chr`, `pos`, `allele1` (the counted one) and `allele2`;
-#             each is NULL where a matrix does not have it. A handle makes the strings of `id`
+#             each is NULL where a matrix does not have it. A handle makes its strings
 #             anew at each use, so prefer variant_ids() for a few.
 as_genotypes <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   if (inherits(x, "genokern_genotypes")) return(x)

@@ -106,7 +106,8 @@ fit_null <- function(null, call) {
   }
   ids <- join_ids(null$samples$families, null$samples$ids)[null$rows]
   arguments <- list(y = null$y, x = null$x, ids = if (!is.null(ids)) enc2utf8(paste0(ids)),
-                    binary = !is.null(null$case), robust = null$robust, threads = 1)
+                    binary = !is.null(null$case), robust = null$robust,
+                    threads = resolve_threads(call = call))
   run_job(.Call(wrap__fit_null, arguments), "Fitting the null model", call)
 }
 

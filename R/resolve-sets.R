@@ -100,7 +100,8 @@ resolve_ranges <- function(fields, genotypes, call) {
       "No variant of {.arg genotypes} lies in any range of {.arg sets}.",
       i = "{.arg sets} has ranges like {.val {fields$name[1]}} at
            {fields$chr[1]}:{fields$start[1]}-{fields$end[1]}; {.arg genotypes} has
-           {.val {variant_ids(genotypes, 1)}} at {variants$chr[1]}:{variants$pos[1]}.",
+           {.val {variant_ids(genotypes, 1)}} at
+           {strings_at(variants$chr, 1)}:{variants$pos[1]}.",
       i = "Check that both name chromosomes alike and use the same genome build."
     ), call)
   }

@@ -106,8 +106,10 @@ describe_sets <- function(sets, variants) {
   variants <- unclass(variants)
   if (is.null(variants$pos)) return(list(chr = character(), start = integer(), end = integer()))
   found <- rust_value(.Call(wrap__describe_sets, c(sets, list(variants = variants))))
-  list(chr = variants$chr[found$first], start = variants$pos[found$first],
-       end = variants$pos[found$last], flip_ties = found$flip_ties)
+  placed <- !is.na(found$first)
+  chr <- strings_at(variants$chr, found$first[placed])
+  list(chr = replace(rep(NA_character_, length(placed)), placed, chr),
+       start = variants$pos[found$first], end = variants$pos[found$last], flip_ties = found$flip_ties)
 }
 
 # For each null, the first one on the same samples. Those share the reading and cleaning.

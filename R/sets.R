@@ -112,6 +112,7 @@ print.genokern_sets <- function(x, ...) {
 }
 
 #' @importFrom utils str
+#' @method lengths genokern_sets
 #' @export
 lengths.genokern_sets <- function(x, use.names = TRUE) { # nolint: object_name_linter.
   sizes <- set_fields(x)$size %||% rep(NA_integer_, length(x))

@@ -158,14 +158,14 @@ suspect_line <- function(body, counts) {
 }
 
 # NULL if fread() has any complaint. It must run to its end, to leave its own state clean.
+# Making strings is serial, so more threads only slow it.
 fread_cells <- function(file, sep, wanted) {
   complained <- FALSE
-  threads <- resolve_threads()
   cells <- withCallingHandlers(
     tryCatch(
       data.table::fread(file = file, sep = sep, header = FALSE, fill = TRUE, select = wanted,
                         colClasses = "character", na.strings = NULL, encoding = "UTF-8",
-                        data.table = FALSE, showProgress = FALSE, nThread = threads),
+                        data.table = FALSE, showProgress = FALSE, nThread = 1),
       error = function(e) NULL
     ),
     warning = function(w) {

@@ -27,7 +27,7 @@ cohort <- function(n) {
 
 # Windows of up to `widest` variants; 400 span some 14 kb.
 windows <- function(widest) {
-  sizes <- round(exp(runif(42, log(10), log(widest))))
+  sizes <- round(exp(runif(42, log(min(10, widest / 3)), log(widest))))
   stats::setNames(lapply(sizes, function(size) sample(24000, 1) + seq_len(size)), 1:42)
 }
 
@@ -115,7 +115,7 @@ power <- function(kind, study) {
 switch(arguments[1],
   quantitative = quantitative(c("car", "skat", "burden", "skato", "omnibus")),
   sup = quantitative("car", gamma = "sup", widest = 100),
-  ggrf = quantitative("ggrf", widest = 30),
+  ggrf = quantitative("ggrf", widest = 15),
   published = quantitative(c("car", "skat"), robust = FALSE),
   binary = {
     binary(808, 80)

@@ -130,10 +130,10 @@ fn file_value((contents, n_variants): &(Contents, usize)) -> List {
 fn variants_value(variants: Variants) -> List {
     list!(
         id = packed(&variants.id),
-        chr = characters(&variants.chr),
+        chr = packed(&variants.chr),
         pos = variants.pos,
-        allele1 = characters(&variants.allele1),
-        allele2 = characters(&variants.allele2)
+        allele1 = packed(&variants.allele1),
+        allele2 = packed(&variants.allele2)
     )
 }
 

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::block::Samples;
 use super::{Calls, Source};
 use crate::Result;
 use crate::runtime::Monitor;
@@ -20,13 +21,14 @@ pub struct Summary {
 pub fn summarise(source: &dyn Source, monitor: &Monitor) -> Result<Vec<Summary>> {
     let rows: Vec<u32> = (0..source.n_samples() as u32).collect();
     monitor.plan(source.n_variants());
-    let summary = |values: &mut Vec<f64>, variant| {
-        let (called, total, genotypes) = match source.calls(variant) {
-            Calls::Packed(bytes) => {
-                let genotypes = count_packed(bytes, rows.len());
-                (genotypes.iter().sum(), (genotypes[1] + 2 * genotypes[2]) as f64, genotypes)
+    let samples = Samples::new(rows.clone(), rows.len());
+    let summary = |(words, values): &mut (Vec<u64>, Vec<f64>), variant| {
+        let calls = source.calls(variant);
+        let (called, total, genotypes) = match samples.count_calls(calls, words) {
+            Some([two, missing, one, none]) => {
+                (rows.len() - missing, (one + 2 * two) as f64, [none, one, two])
             }
-            calls => {
+            None => {
                 values.resize(rows.len(), 0.0);
                 calls.gather(&rows, values);
                 count_dosages(values)
@@ -35,25 +37,7 @@ pub fn summarise(source: &dyn Source, monitor: &Monitor) -> Result<Vec<Summary>>
         monitor.advance(1)?;
         Ok(Summary { called, total, hwe_p: hardy_weinberg(genotypes) })
     };
-    (0..source.n_variants()).into_par_iter().map_init(Vec::new, summary).collect()
-}
-
-/// The samples with 0, 1 and 2 copies.
-fn count_packed(bytes: &[u8], n_samples: usize) -> [usize; 3] {
-    const LOW: u64 = 0x5555_5555_5555_5555;
-    let (words, _) = bytes[..n_samples / 4].as_chunks::<8>();
-    let mut genotypes = [0; 3];
-    for word in words.iter().map(|word| u64::from_le_bytes(*word)) {
-        let (low, high) = (word & LOW, word >> 1 & LOW);
-        for (count, bits) in
-            genotypes.iter_mut().zip([high & low, high & !low, LOW & !(high | low)])
-        {
-            *count += bits.count_ones() as usize;
-        }
-    }
-    let rest = (32 * words.len()..n_samples).map(|sample| super::bed::dosage(bytes, sample));
-    rest.filter(|x| !x.is_nan()).for_each(|x| genotypes[x as usize] += 1);
-    genotypes
+    (0..source.n_variants()).into_par_iter().map_init(Default::default, summary).collect()
 }
 
 fn count_dosages(values: &[f64]) -> (usize, f64, [usize; 3]) {

@@ -1,9 +1,10 @@
 //! Fitting a null model.
 
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 use super::keys::keys;
-use super::links::{log_linear, logistic};
+use super::links::{for_each_sample, log_linear, logistic};
 use crate::linalg::dot;
 use crate::linalg::operator::project_out;
 use crate::quadform::Tail;
@@ -109,9 +110,9 @@ fn normal_scores(values: &[f64], ranked: &[bool]) -> Vec<f64> {
         sorted_rows(values.len(), |a, b| (values[a] + 0.0).total_cmp(&(values[b] + 0.0)));
     order.retain(|&i| ranked[i]);
     let mut scores = vec![0.0; values.len()];
-    for (rank, &i) in order.iter().enumerate() {
-        scores[i] = -Tail::new((rank as f64 + 0.5) / order.len() as f64).normal_score();
-    }
+    let share = |rank: usize| (rank as f64 + 0.5) / order.len() as f64;
+    let ascending = for_each_sample(order.len(), |rank| -Tail::new(share(rank)).normal_score());
+    order.iter().zip(ascending).for_each(|(&i, score)| scores[i] = score);
     scores
 }
 
@@ -129,9 +130,12 @@ fn residual(basis: &Mat<f64>, mut x: Vec<f64>) -> Vec<f64> {
     x
 }
 
-fn sorted_rows(n: usize, compare: impl Fn(usize, usize) -> std::cmp::Ordering) -> Vec<usize> {
+fn sorted_rows(
+    n: usize,
+    compare: impl Fn(usize, usize) -> std::cmp::Ordering + Sync,
+) -> Vec<usize> {
     let mut rows: Vec<usize> = (0..n).collect();
-    rows.sort_by(|&a, &b| compare(a, b));
+    rows.par_sort_by(|&a, &b| compare(a, b));
     rows
 }
 

@@ -1,6 +1,7 @@
 //! A pseudo-random number for each sample, which depends on neither row order nor the seed.
 
 use faer::MatRef;
+use rayon::prelude::*;
 
 use crate::runtime::random::mix;
 
@@ -10,7 +11,7 @@ use crate::runtime::random::mix;
 pub fn keys(y: &[f64], x: MatRef<'_, f64>, ids: Option<&[String]>) -> Vec<u64> {
     let mut order: Vec<usize> = (0..y.len()).collect();
     let values = |i: usize| std::iter::once(&y[i]).chain(x.row(i).iter());
-    order.sort_by(|&a, &b| values(a).partial_cmp(values(b)).expect("the data are finite"));
+    order.par_sort_by(|&a, &b| values(a).partial_cmp(values(b)).expect("the data are finite"));
     let (mut own, mut salt, mut rank) = (vec![0; y.len()], 0_u64, 0);
     for (place, &i) in order.iter().enumerate() {
         rank += u64::from(y[i] != y[order[place.saturating_sub(1)]]);

@@ -1,6 +1,7 @@
 //! Regressions with a link function, on an orthonormal basis of the covariates.
 
 use faer::{Col, Mat, Par};
+use rayon::prelude::*;
 
 use crate::linalg::eigen;
 use crate::linalg::operator::project_out;
@@ -12,8 +13,7 @@ pub fn log_linear(size: &[f64], basis: &Mat<f64>, monitor: &Monitor) -> Result<V
     let mean = size.iter().sum::<f64>() / size.len() as f64;
     let loss = |i: usize, eta: f64| size[i] * (-eta).exp() + eta;
     let direction = |eta: &[f64]| {
-        let score: Vec<f64> =
-            size.iter().zip(eta).map(|(size, eta)| size * (-eta).exp() - 1.0).collect();
+        let score = for_each_sample(eta.len(), |i| size[i] * (-eta[i]).exp() - 1.0);
         let mut rest = score.clone();
         project_out(basis, &mut rest);
         Ok(score.iter().zip(rest).map(|(score, rest)| score - rest).collect())
@@ -48,6 +48,11 @@ pub fn logistic(y: &[f64], basis: &Mat<f64>, monitor: &Monitor) -> Result<Vec<f6
     Ok(risks)
 }
 
+/// In parallel where there are many.
+pub fn for_each_sample(n: usize, value: impl Fn(usize) -> f64 + Sync + Send) -> Vec<f64> {
+    (0..n).into_par_iter().with_min_len(4096).map(value).collect()
+}
+
 /// `ln(1 + exp(x))`, without overflow.
 pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
@@ -56,11 +61,11 @@ pub fn softplus(x: f64) -> f64 {
 /// Minimises a convex sum of losses over linear predictors, halving steps that overshoot.
 fn descend(
     mut eta: Vec<f64>,
-    loss: impl Fn(usize, f64) -> f64,
+    loss: impl Fn(usize, f64) -> f64 + Sync,
     direction: impl Fn(&[f64]) -> Result<Vec<f64>>,
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
-    let total = |eta: &[f64]| eta.iter().enumerate().map(|(i, &eta)| loss(i, eta)).sum::<f64>();
+    let total = |eta: &[f64]| for_each_sample(eta.len(), |i| loss(i, eta[i])).iter().sum::<f64>();
     let mut current = total(&eta);
     for _ in 0..500 {
         monitor.check()?;

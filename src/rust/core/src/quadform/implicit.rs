@@ -97,8 +97,13 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
                     let (corrected, error) = self.correct(&form, &split, saddle.s(), rank)?;
                     let settled = error <= self.tolerance * saddle.leniency();
                     if last || settled {
-                        let tail = saddle.integrate(&corrected, 0.0, 3e-5);
+                        let tail =
+                            saddle.integrate(&corrected, 0.0, (self.tolerance / 10.0).min(3e-4));
                         return Ok(Estimate { tail: Some(tail?), settled });
+                    }
+                    // Doubling the rank seldom cuts the error more than fourfold.
+                    if rank >= 2 * LANES && error > 8.0 * self.tolerance * saddle.leniency() {
+                        rank *= 2;
                     }
                 }
                 None if last => {

@@ -33,6 +33,15 @@ impl Samples {
     pub fn count(&self) -> usize {
         self.rows.len()
     }
+
+    /// Packs `calls` into `words`, and counts the samples with each code. `None` for dosages.
+    pub fn count_calls(&self, calls: Calls<'_>, words: &mut Vec<u64>) -> Option<[usize; 4]> {
+        words.resize(self.mask.len(), 0);
+        codes::pack(calls, bytemuck::cast_slice_mut(words)).then(|| {
+            let [two, missing, one] = packed::count(words, &self.mask);
+            [two, missing, one, self.count() - two - missing - one]
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,16 +99,13 @@ impl<'a> Cleaner<'a> {
     /// `flip_tie` says which allele to count at a frequency of one half.
     pub fn read(&mut self, calls: Calls<'_>, flip_tie: bool) -> Summary {
         let n = self.samples.count();
-        let (total, missing, varies) =
-            if codes::pack(calls, bytemuck::cast_slice_mut(&mut self.words)) {
-                let [two, missing, one] = packed::count(&self.words, &self.samples.mask);
-                let none = n - two - missing - one;
-                self.counts = Some([two, missing, one, none]);
+        self.counts = self.samples.count_calls(calls, &mut self.words);
+        let (total, missing, varies) = match self.counts {
+            Some([two, missing, one, none]) => {
                 ((2 * two + one) as f64, missing, two.max(one).max(none) < n - missing)
-            } else {
-                self.counts = None;
-                self.read_dosages(calls)
-            };
+            }
+            None => self.read_dosages(calls),
+        };
         let called = (n - missing) as f64;
         // Sums of dosages carry rounding, which must not choose the allele.
         let flipped =
