@@ -109,7 +109,8 @@ describe_sets <- function(sets, variants) {
   placed <- !is.na(found$first)
   chr <- strings_at(variants$chr, found$first[placed])
   list(chr = replace(rep(NA_character_, length(placed)), placed, chr),
-       start = variants$pos[found$first], end = variants$pos[found$last], flip_ties = found$flip_ties)
+       start = variants$pos[found$first], end = variants$pos[found$last],
+       flip_ties = found$flip_ties)
 }
 
 # For each null, the first one on the same samples. Those share the reading and cleaning.
