@@ -90,3 +90,19 @@ test_that("the omnibus is the Cauchy combination, even where p-values underflow"
   expect_identical(found$P.value[4], 0)
   expect_equal(found$Log10P[4], max(found$Log10P[1:3]) - log10(3))
 })
+
+test_that("samples past one tile give the dense answers, and the same ones in any order", {
+  s <- with_effects(study(20000, 12), "shared", 0.03)
+  s$g[seq(1, length(s$g), 101)] <- NA
+  null <- study_null(s, FALSE)
+  dense <- ref_skat(ref_clean(s$g), oracle_null(s, FALSE))
+  expect_ratio(unlist(skat_test(s$g, null)[c("Q", "P.value")]), dense, 1e-6)
+  # One value off a whole number makes the set dosages, which are not tiled.
+  untiled <- s$g + 0
+  common <- which.max(colSums(s$g, na.rm = TRUE))
+  untiled[which(s$g[, common] == 1)[1:2], common] <- 1 + c(1e-9, 2e-9)
+  p <- function(g) scan_sets(g, whole(g), null, c("car", "ggrf", "burden"))$P.value
+  expect_ratio(p(s$g), p(untiled), 1e-4)
+  ibs <- function(g) skat_test(g, null, kernel = "ibs")$P.value
+  expect_ratio(ibs(s$g[20000:1, ]), ibs(s$g), 1e-8)
+})

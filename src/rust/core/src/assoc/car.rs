@@ -100,8 +100,11 @@ impl<'a> Car<'a> {
         let rank_one = gamma * (1.0 + degrees.len() as f64 / total) / total;
         // Singletons add only to the diagonal of C, so E can take them in.
         let mut excess = vec![0.0; degrees.len()];
-        for column in block.columns.iter().filter(|column| block.carriers(column).len() == 1) {
-            block.add_column(column, -gamma * column.omega * similarity.unit, &mut excess);
+        for column in &block.columns {
+            if let [row] = block.carriers(column) {
+                excess[*row as usize] -=
+                    gamma * column.omega * similarity.unit * block.power_sum(column, 1);
+            }
         }
         excess
             .iter_mut()
@@ -136,6 +139,7 @@ impl<'a> Car<'a> {
         let form = Implicit {
             operator: self,
             operator_diagonal: &diagonal,
+            semidefinite: true,
             function: |t: f64| t / (1.0 - t),
             curvature: 1.0,
             base: &base,

@@ -24,6 +24,7 @@ pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
     let form = Implicit {
         operator: &centred,
         operator_diagonal: &zeros,
+        semidefinite: false,
         function: |t: f64| t - estimate * t * t,
         curvature: -estimate,
         base: &zeros,

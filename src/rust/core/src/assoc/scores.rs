@@ -1,5 +1,7 @@
 //! The variants' weighted scores and their covariance.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, Par};
 
@@ -23,18 +25,9 @@ pub struct Scores<'a> {
 impl<'a> Scores<'a> {
     pub fn new(block: &'a Block, null: &'a Null) -> Self {
         let (m, p) = (block.columns.len(), null.fit.basis.ncols());
-        let mut products = vec![Lanes::default(); m * null.panels.len()];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (panel, products) in null.panels.iter().zip(products.chunks_mut(m)) {
-                    for (column, product) in block.columns.iter().zip(products) {
-                        *product = block.dot(column, panel) * column.omega.sqrt();
-                    }
-                }
-            },
-        );
-        let product = |k: usize, j: usize| products[j / LANES * m + k][j % LANES];
+        let products: Vec<Vec<Lanes>> = null.panels.iter().map(|panel| block.dots(panel)).collect();
+        let product =
+            |k: usize, j: usize| products[j / LANES][k][j % LANES] * block.columns[k].omega.sqrt();
         let share = |column: &Column| {
             if column.omega > 0.0 { column.weight / column.omega.sqrt() } else { 0.0 }
         };
@@ -52,34 +45,44 @@ impl<'a> Scores<'a> {
     pub fn covariance(&self, monitor: &Monitor) -> Result<Mat<f64>> {
         let (block, m) = (self.block, self.u.len());
         let mut covariance = memory::zeros(m, m)?;
-        let mut spread = vec![Lanes::default(); block.n_samples];
-        for (first, eight) in (0..).step_by(LANES).zip(block.columns.chunks(LANES)) {
-            monitor.check()?;
-            for (lane, column) in eight.iter().enumerate() {
-                for (value, rows) in block.runs(column) {
-                    let value = value * column.omega.sqrt();
-                    for row in rows.iter().map(|&row| row as usize) {
-                        spread[row][lane] = value * self.null.deviation[row].powi(2);
-                    }
-                }
-            }
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (k, column) in block.columns.iter().enumerate().skip(first) {
-                        let products = block.dot(column, &spread) * column.omega.sqrt();
-                        (0..eight.len())
-                            .for_each(|lane| covariance[(k, first + lane)] = products[lane]);
-                    }
-                    for &row in eight.iter().flat_map(|column| block.carriers(column)) {
-                        spread[row as usize] = Lanes::default();
-                    }
-                },
-            );
+        for tile in block.tiles() {
+            self.add_tile(&tile, &mut covariance, monitor)?;
         }
         let (lower, full, a) =
             (BlockStructure::TriangularLower, BlockStructure::Rectangular, &self.explained);
         matmul(&mut covariance, lower, Accum::Add, a, full, a.transpose(), full, -1.0, Par::Seq);
         Ok(covariance)
+    }
+
+    /// Adds some samples' share of `Z'vZ`.
+    fn add_tile(&self, tile: &Range<usize>, sum: &mut Mat<f64>, monitor: &Monitor) -> Result<()> {
+        let block = self.block;
+        let mut spread = vec![Lanes::default(); tile.len()];
+        for (first, eight) in (0..).step_by(LANES).zip(block.columns.chunks(LANES)) {
+            monitor.check()?;
+            let set_entries = |spread: &mut [Lanes], scale: f64| {
+                for (lane, column) in eight.iter().enumerate() {
+                    for (value, rows) in block.runs_in(column, tile) {
+                        let value = scale * value * column.omega.sqrt();
+                        for row in rows.iter().map(|&row| row as usize) {
+                            spread[row - tile.start][lane] =
+                                value * self.null.deviation[row].powi(2);
+                        }
+                    }
+                }
+            };
+            set_entries(&mut spread, 1.0);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (k, column) in block.columns.iter().enumerate().skip(first) {
+                        let products = block.dot(column, tile, &spread) * column.omega.sqrt();
+                        (0..eight.len()).for_each(|lane| sum[(k, first + lane)] += products[lane]);
+                    }
+                },
+            );
+            set_entries(&mut spread, 0.0);
+        }
+        Ok(())
     }
 }

@@ -28,6 +28,8 @@ const SPIKE: f64 = 5.0;
 pub struct Implicit<'a, A, F> {
     pub operator: &'a A,
     pub operator_diagonal: &'a [f64],
+    /// Whether `T` is semidefinite, so that its diagonal bounds the rest of it.
+    pub semidefinite: bool,
     /// `f(t) = t + curvature t² + …`
     pub function: F,
     pub curvature: f64,
@@ -140,6 +142,18 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
         LowRank::new(diagonal, (vectors.as_ref(), weights), self.covariates, self.monitor)
     }
 
+    /// The most that all of `T` off its diagonal can add to `ln p`. In large samples it is so
+    /// little that nothing need be measured.
+    fn worst_case(&self, form: &LowRank, s: f64) -> f64 {
+        if !self.semidefinite {
+            return f64::INFINITY;
+        }
+        let trace: f64 = self.operator_diagonal.iter().map(|t| t.abs()).sum();
+        let entries = form.diagonal.iter().zip(self.scale);
+        let tilted = entries.map(|(d, scale)| scale * scale / (1.0 - 2.0 * s * d).max(0.0));
+        s.abs() * trace * tilted.fold(0.0, f64::max) / (1.0 - trace).max(0.0)
+    }
+
     /// The corrected form, and the error that is likely to remain in its `ln p`.
     fn correct<'f>(
         &self,
@@ -148,6 +162,10 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
         s: f64,
         rank: usize,
     ) -> Result<(Corrected<'f>, f64)> {
+        // A worst case needs less of a margin than an estimate does.
+        if rank == 0 && self.worst_case(form, s) <= 2.5 * self.tolerance {
+            return Ok((Corrected { form, shift: 0.0, spread: 0.0 }, 0.0));
+        }
         let mut tilted = form.tilted(s)?;
         isolate_spikes(&mut tilted);
         let (mut linear, mut curved, mut quadratic) = (0.0, 0.0, 0.0);

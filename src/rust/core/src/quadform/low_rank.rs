@@ -17,7 +17,7 @@ const CHUNK: usize = 96;
 /// With `D = (I - 2s diag δ)⁻¹` and `U = [X V]`, `det(I - 2sA)` on the contrasts is
 /// `det(D)⁻¹ det(U'DU - 0 ⊕ (2sΘ)⁻¹) det(-2sΘ)`: O(n q²) for q columns.
 pub struct LowRank<'a> {
-    diagonal: Vec<f64>,
+    pub diagonal: Vec<f64>,
     columns: Mat<f64>,
     weights: Vec<f64>,
     moments: (f64, f64),

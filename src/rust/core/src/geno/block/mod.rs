@@ -3,6 +3,7 @@
 mod clean;
 mod packed;
 mod products;
+mod tiles;
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -35,6 +36,8 @@ pub struct Block {
     pub columns: Vec<Column>,
     rows: Vec<u32>,
     runs: Vec<Run>,
+    /// For each run, where each tile starts among its rows; empty if there is one tile.
+    cuts: Vec<u32>,
 }
 
 impl Block {
@@ -43,6 +46,7 @@ impl Block {
         self.columns.clear();
         self.rows.clear();
         self.runs.clear();
+        self.cuts.clear();
     }
 
     /// Each non-zero count of a column, with the samples that have it.
@@ -89,6 +93,7 @@ impl Block {
             equal
         });
         self.columns = columns;
+        self.cuts = self.find_cuts();
     }
 
     fn compare(&self, a: &Column, b: &Column) -> Ordering {
@@ -98,23 +103,28 @@ impl Block {
             .then_with(|| runs(a).partial_cmp(runs(b)).unwrap_or(Ordering::Equal))
     }
 
+    fn has_dosages(&self) -> bool {
+        self.columns.iter().any(|column| column.runs.len() > 3)
+    }
+
     /// Indicators of each count being reached, weighted so that their linear kernel is this
     /// block's `Σ ω min(g_i, g_j)`. `None` for dosages, which would need too many.
     pub fn steps(&self) -> Option<Block> {
-        if self.columns.iter().any(|column| column.runs.len() > 3) {
+        if self.has_dosages() {
             return None;
         }
-        let mut steps =
-            Block { n_samples: self.n_samples, rows: self.rows.clone(), ..Block::default() };
+        let mut steps = Block { n_samples: self.n_samples, ..Block::default() };
         for column in &self.columns {
             let runs = &self.runs[column.runs.clone()];
             let mut len = 0;
             for (at, run) in runs.iter().enumerate() {
                 len += run.len;
-                let omega =
-                    column.omega * (run.value - runs.get(at + 1).map_or(0.0, |next| next.value));
-                let rows = column.rows.start..column.rows.start + len as usize;
-                let runs = steps.runs.len()..steps.runs.len() + 1;
+                let gap = run.value - runs.get(at + 1).map_or(0.0, |next| next.value);
+                let (omega, start) = (column.omega * gap, steps.rows.len());
+                steps.rows.extend(&self.carriers(column)[..len as usize]);
+                steps.rows[start..].sort();
+                let (rows, runs) =
+                    (start..steps.rows.len(), steps.runs.len()..steps.runs.len() + 1);
                 steps.runs.push(Run { len, value: 1.0 });
                 steps.columns.push(Column { rows, runs, omega, weight: omega.sqrt(), copies: 1 });
             }

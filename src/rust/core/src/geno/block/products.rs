@@ -1,85 +1,134 @@
 //! Products with a block, in time proportional to its non-zero counts.
 
+use std::ops::Range;
+
 use super::{Block, Column};
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
 impl Block {
-    /// `g'x` for one column `g`.
+    /// `g'x` for one column `g`, over a tile that `x` spans.
     #[inline(always)]
-    pub fn dot<V: Value>(&self, column: &Column, x: &[V]) -> V {
+    pub fn dot<V: Value>(&self, column: &Column, tile: &Range<usize>, x: &[V]) -> V {
         let mut total = V::default();
-        for (value, rows) in self.runs(column) {
-            total += sum_at(x, rows) * value;
+        for (value, rows) in self.runs_in(column, tile) {
+            total += sum_at(x, rows, tile.start) * value;
         }
         total
     }
 
-    /// `out += g scale` for one column `g`.
-    #[inline(always)]
-    pub fn add_column<V: Value>(&self, column: &Column, scale: V, out: &mut [V]) {
-        for (value, rows) in self.runs(column) {
-            add_at(out, rows, scale * value);
-        }
+    /// `g'x` for every column `g`.
+    pub fn dots<V: Value>(&self, x: &[V]) -> Vec<V> {
+        let mut dots = vec![V::default(); self.columns.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for tile in self.tiles() {
+                    for (column, dot) in self.columns.iter().zip(&mut dots) {
+                        *dot += self.dot(column, &tile, &x[tile.clone()]);
+                    }
+                }
+            },
+        );
+        dots
+    }
+
+    /// `out +=` the sum of the columns, each times its coefficient.
+    fn add_columns<V: Value>(&self, coefficients: &[V], out: &mut [V]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for tile in self.tiles() {
+                    for (column, &coefficient) in self.columns.iter().zip(coefficients) {
+                        for (value, rows) in self.runs_in(column, &tile) {
+                            add_at(out, rows, coefficient * value);
+                        }
+                    }
+                }
+            },
+        );
     }
 
     /// The sum of the columns, each times its `coefficient`.
     pub fn combine(&self, coefficient: impl Fn(usize, &Column) -> f64) -> Vec<f64> {
+        let coefficients: Vec<f64> =
+            self.columns.iter().enumerate().map(|(at, column)| coefficient(at, column)).collect();
         let mut sum = vec![0.0; self.n_samples];
-        for (at, column) in self.columns.iter().enumerate() {
-            self.add_column(column, coefficient(at, column), &mut sum);
-        }
+        self.add_columns(&coefficients, &mut sum);
         sum
     }
 
     /// `out += K x`, with `K_ij = Σ ω g_i g_j`.
     pub fn add_linear_kernel<V: Value>(&self, x: &[V], out: &mut [V]) {
-        vectorised(
-            #[inline(always)]
-            || {
-                for column in &self.columns {
-                    self.add_column(column, self.dot(column, x) * column.omega, out);
-                }
-            },
-        );
+        let mut dots = self.dots(x);
+        dots.iter_mut().zip(&self.columns).for_each(|(dot, column)| *dot = *dot * column.omega);
+        self.add_columns(&dots, out);
     }
 
     /// `out += scale K x`, with `K_ij = Σ ω min(g_i, g_j)`.
     pub fn add_minimum_kernel<V: Value>(&self, scale: f64, x: &[V], out: &mut [V]) {
+        // There is a sum for each run, which for dosages is too many to hold for all columns.
+        let at_once = if self.has_dosages() { 1 } else { self.columns.len().max(1) };
         let mut sums = Vec::new();
         vectorised(
             #[inline(always)]
             || {
-                for column in &self.columns {
+                for columns in self.columns.chunks(at_once) {
                     sums.clear();
-                    let (mut at_least, mut smaller) = (V::default(), V::default());
-                    for (value, rows) in self.runs(column) {
-                        let sum = sum_at(x, rows);
-                        smaller += sum * value;
-                        sums.push(sum);
+                    sums.resize(columns.iter().map(|column| column.runs.len()).sum(), V::default());
+                    for tile in self.tiles() {
+                        let mut sums = sums.iter_mut();
+                        for column in columns {
+                            for ((_, rows), sum) in self.runs_in(column, &tile).zip(&mut sums) {
+                                *sum += sum_at(x, rows, 0);
+                            }
+                        }
                     }
-                    for ((value, rows), &sum) in self.runs(column).zip(&sums) {
-                        at_least += sum;
-                        smaller = smaller - sum * value;
-                        add_at(out, rows, (at_least * value + smaller) * (scale * column.omega));
+                    self.sums_to_minima(columns, scale, &mut sums);
+                    for tile in self.tiles() {
+                        let mut sums = sums.iter();
+                        for column in columns {
+                            for ((_, rows), &sum) in self.runs_in(column, &tile).zip(&mut sums) {
+                                add_at(out, rows, sum);
+                            }
+                        }
                     }
                 }
             },
         );
     }
+
+    /// Each run's sum of `x` becomes `scale ω Σ min(its value, g_j) x_j`.
+    #[inline(always)]
+    fn sums_to_minima<V: Value>(&self, columns: &[Column], scale: f64, mut sums: &mut [V]) {
+        for column in columns {
+            let runs = &self.runs[column.runs.clone()];
+            let (own, rest) = sums.split_at_mut(runs.len());
+            let (mut at_least, mut smaller) = (V::default(), V::default());
+            for (run, &sum) in runs.iter().zip(&*own) {
+                smaller += sum * run.value;
+            }
+            for (run, sum) in runs.iter().zip(own) {
+                at_least += *sum;
+                smaller = smaller - *sum * run.value;
+                *sum = (at_least * run.value + smaller) * (scale * column.omega);
+            }
+            sums = rest;
+        }
+    }
 }
 
 #[inline(always)]
-fn sum_at<V: Value>(x: &[V], rows: &[u32]) -> V {
+fn sum_at<V: Value>(x: &[V], rows: &[u32], first: usize) -> V {
     // Separate sums hide the latency of addition.
     let (fours, rest) = rows.as_chunks::<4>();
     let (mut left, mut right) = (V::default(), V::default());
     for &[a, b, c, d] in fours {
-        left += x[a as usize] + x[b as usize];
-        right += x[c as usize] + x[d as usize];
+        left += x[a as usize - first] + x[b as usize - first];
+        right += x[c as usize - first] + x[d as usize - first];
     }
     for &row in rest {
-        left += x[row as usize];
+        left += x[row as usize - first];
     }
     left + right
 }

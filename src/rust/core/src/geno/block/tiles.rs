@@ -1,0 +1,49 @@
+//! Samples in tiles, so that a product's vectors stay in cache while every column meets them.
+
+use std::ops::Range;
+
+use super::{Block, Column};
+
+const TILE: usize = 8192;
+
+impl Block {
+    /// Dosages have too many runs to cut, and stay in one tile.
+    pub(super) fn find_cuts(&self) -> Vec<u32> {
+        let tiles = self.n_samples.div_ceil(TILE);
+        if tiles <= 1 || self.has_dosages() {
+            return Vec::new();
+        }
+        let mut cuts = vec![0; self.runs.len() * (tiles + 1)];
+        for column in &self.columns {
+            for (run, (_, rows)) in column.runs.clone().zip(self.runs(column)) {
+                for (tile, cut) in cuts[run * (tiles + 1)..][..=tiles].iter_mut().enumerate() {
+                    *cut = rows.partition_point(|&row| (row as usize) < tile * TILE) as u32;
+                }
+            }
+        }
+        cuts
+    }
+
+    /// The samples of each tile.
+    pub fn tiles(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let n = self.n_samples;
+        let size = if self.cuts.is_empty() { n } else { TILE };
+        (0..n).step_by(size).map(move |start| start..n.min(start + size))
+    }
+
+    /// A column's runs, with only their samples in `tile`.
+    #[inline(always)]
+    pub fn runs_in(
+        &self,
+        column: &Column,
+        tile: &Range<usize>,
+    ) -> impl Iterator<Item = (f64, &[u32])> {
+        let (width, at) = (self.n_samples.div_ceil(TILE) + 1, tile.start / TILE);
+        column.runs.clone().zip(self.runs(column)).map(move |(run, (value, rows))| {
+            match self.cuts.get(run * width + at..) {
+                Some([start, end, ..]) => (value, &rows[*start as usize..*end as usize]),
+                _ => (value, rows),
+            }
+        })
+    }
+}
