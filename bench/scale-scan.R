@@ -31,9 +31,10 @@ repeated <- function(name, samples = 1, variants = 1) {
 }
 
 # The mapped bed file is left out of the memory by sampling what is anonymous.
-measure <- function(label, stem, width, tests, traits = "y", columns = NULL) {
-  job <- callr::r_bg(function(stem, width, tests, traits, columns) {
+measure <- function(label, stem, width, tests, traits = "y", columns = NULL, threads = 2) {
+  job <- callr::r_bg(function(stem, width, tests, traits, columns, threads) {
     library(genokern)
+    options(genokern.threads = threads)
     start <- proc.time()[["elapsed"]]
     geno <- read_genotypes(paste0(stem, ".bed"))
     pheno <- read_phenotypes(paste0(stem, ".pheno"))
@@ -44,21 +45,25 @@ measure <- function(label, stem, width, tests, traits = "y", columns = NULL) {
     data.frame(Samples = nrow(geno), Sets = length(sets), Tested = mean(result$Status == "ok"),
                Seconds = proc.time()[["elapsed"]] - start,
                ms.per.set = 1000 * scanning / length(sets))
-  }, list(stem, width, tests, traits, columns))
+  }, list(stem, width, tests, traits, columns, threads))
   peak <- 0
   while (job$is_alive()) {
     status <- suppressWarnings(try(readLines(sprintf("/proc/%d/status", job$get_pid())), TRUE))
     peak <- max(peak, as.double(gsub("\\D", "", grep("^RssAnon", status, value = TRUE))))
     Sys.sleep(0.02)
   }
-  data.frame(Job = label, job$get_result(), GB = peak / 1e6)
+  data.frame(Job = label, Threads = threads, job$get_result(), GB = peak / 1e6)
 }
 
 set.seed(1)
 biobank <- repeated("cohort", samples = 10)
 adni <- repeated("study", variants = 21)
 system2("sync")
-report("All cores", rbind(
+report("Scans at scale", rbind(
+  measure("CAR", workload("cohort"), 200, "car", threads = 1),
+  measure("CAR", workload("cohort"), 200, "car"),
+  measure("CAR and SKAT", workload("cohort"), 200, c("car", "skat"), threads = 1),
+  measure("CAR and SKAT", biobank, 200, c("car", "skat"), threads = 1),
   measure("CAR and SKAT", workload("cohort"), 200, c("car", "skat")),
   measure("CAR and SKAT", biobank, 200, c("car", "skat")),
   measure("Both, 20,000 variants", workload("study"), NA, c("car", "skat"), columns = 20000),
