@@ -61,8 +61,8 @@ ggrf_test <- function(genotypes, null, weights = "beta", data = NULL, id = NULL,
 #' With few cases among the carriers, normal theory gives p-values that are far too small. By
 #' default the burden uses a saddlepoint approximation. SKAT gets its exact variance, and where
 #' that is not enough for a p-value under 0.05, its tail is found by redrawing who the cases are.
-#' Those draws follow from the data and not from the seed, and leave an error of some 10% at
-#' p = 0.01 and 30% at 1e-6. Below 1e-15 the tail is extrapolated, on the cautious side.
+#' Those draws follow from the data and not from the seed, but leave some simulation error in p.
+#' Below 1e-15 the tail is extrapolated, on the cautious side.
 #'
 #' @inheritParams scan_sets
 #' @return A data frame with the columns of [scan_sets()]. `Q` is on the SKAT package's scale;
