@@ -26,7 +26,7 @@ reference:
   - scan-methods
 - title: Prediction
   contents:
-  - matches("kernel|knn|varcomp_fit")
+  - matches("kernel|knn|varcomp_fit|genokern_varcomp")
   - cross_validate
 - title: Sieve regression
   contents:

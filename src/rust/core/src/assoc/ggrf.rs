@@ -15,11 +15,18 @@ use crate::null::Null;
 use crate::quadform::{Implicit, Spectrum, Tail};
 use crate::runtime::Monitor;
 
+/// With so few samples the whole matrix is as quick, and a few eigenvectors can be 3% off.
+const ALWAYS_EXACT: usize = 512;
+
 pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
     let (n, centred) = (block.n_samples, Centred::new(block));
     let mut smoothed = vec![0.0; n];
     centred.apply(&null.residuals, &mut smoothed);
     let estimate = dot(&null.residuals, &smoothed) / dot(&smoothed, &smoothed);
+    let exact = || exact_tail(Form { centred: &centred, estimate }, null, monitor);
+    if n <= ALWAYS_EXACT {
+        return Ok(Finding::new(estimate, exact()?));
+    }
     let zeros = vec![0.0; n];
     let form = Implicit {
         operator: &centred,
@@ -39,7 +46,7 @@ pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
     let tail = match form.positive_tail() {
         Ok(found) if found.settled || n > EXACT_LIMIT => found.tail.ok_or(Untested::Explained)?,
         Err(error) if n > EXACT_LIMIT => return Err(error.into()),
-        _ => exact_tail(Form { centred: &centred, estimate }, null, monitor)?,
+        _ => exact()?,
     };
     Ok(Finding::new(estimate, tail))
 }
