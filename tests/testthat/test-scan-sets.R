@@ -130,6 +130,9 @@ test_that("forked children can scan after the parent has", {
 })
 
 test_that("an interrupt stops a scan and leaves R usable", {
+  # Newer R goes on ignoring SIGINT if it was started so, as a shell's background jobs are.
+  status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
+  skip_if(any(grepl("^SigIgn.*[2367abef]$", status)), "SIGINT is ignored")
   e <- example_scan()
   null <- null_fit(y ~ age, e$pheno)
   # Hours of work, so that only the interrupt can end it.
