@@ -1,18 +1,17 @@
 //! Solves with `V = K + φ I` without storing it, by preconditioned conjugate gradients.
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use super::{Basis, Network};
-use crate::linalg::tiled::{Part, add_product, column, column_mut, mirror, product};
-use crate::linalg::{add_scaled, cholesky, dot};
+use crate::linalg::conjugate::{self, Failure, Limits, System};
+use crate::linalg::tiled::{Part, add_product, mirror, product};
+use crate::linalg::{add_scaled, cholesky};
 use crate::runtime::Monitor;
 use crate::runtime::memory::{self, Dense};
 use crate::varcomp::not_positive_definite;
 use crate::{Error, Kind, Result};
 
-/// The length of the residual, relative to the right-hand side's, at which a solve ends.
-const TOLERANCE: f64 = 1e-9;
-const MAX_PASSES: usize = 2000;
+const LIMITS: Limits = Limits { tolerance: 1e-9, max_passes: 2000 };
 
 /// `V ≈ C W^-1 C' + d I`, where `C` is the kernel against a few landmark samples and `W` that
 /// among them (Nyström). Its inverse is `(I - C (d W + C'C)^-1 C') / d`.
@@ -45,54 +44,61 @@ impl Preconditioner {
         Ok(Self { factor: factorised(gram, monitor)?, columns })
     }
 
-    /// Up to the factor `1 / d`, which conjugate gradients ignore.
-    fn apply(&self, residuals: &Mat<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
-        let c = self.columns.as_ref();
-        let mut weights = product(c.transpose(), residuals.as_ref(), monitor)?;
-        cholesky::solve(self.factor.as_ref(), weights.as_mut(), monitor)?;
-        let mut out = residuals.clone();
-        add_product(out.as_mut(), Part::Whole, -1.0, (c, weights.as_ref()), monitor)?;
-        Ok(out)
-    }
-
     /// `V^-1 b`. All columns share each pass over the kernel.
     pub fn solve(&self, basis: &Basis<'_>, phi: f64, b: MatRef<'_, f64>) -> Result<Mat<f64>> {
-        let zeros = || memory::zeros(b.nrows(), b.ncols());
-        let (mut x, mut directions, mut residuals) = (zeros()?, zeros()?, b.to_owned());
-        let mut alignments = vec![1.0; b.ncols()];
-        for _ in 0..MAX_PASSES {
-            let solved = |j: usize| residuals.col(j).norm_l2() <= TOLERANCE * b.col(j).norm_l2();
-            let open: Vec<usize> = (0..b.ncols()).filter(|&j| !solved(j)).collect();
-            if open.is_empty() {
-                return Ok(x);
+        let covariance = Covariance { basis, phi, preconditioner: self };
+        let b: Vec<f64> = b.col_iter().flat_map(|column| column.iter().copied()).collect();
+        match conjugate::solve(&covariance, &b, LIMITS, basis.monitor)? {
+            Ok(solved) => Ok(covariance.columns(&solved).to_owned()),
+            Err(Failure::Indefinite) => Err(not_positive_definite()),
+            Err(Failure::Unconverged) => {
+                let message = format!(
+                    "Conjugate gradients did not converge in {} passes. \
+                     A larger memory budget allows a better preconditioner.",
+                    LIMITS.max_passes
+                );
+                Err(Error::new(Kind::Numerical, message))
             }
-            let mut turned = self.apply(&residuals, basis.monitor)?;
-            for &j in &open {
-                let turned = column_mut(turned.as_mut(), j);
-                let alignment = dot(column(residuals.as_ref(), j), turned);
-                add_scaled(turned, alignment / alignments[j], column(directions.as_ref(), j));
-                alignments[j] = alignment;
-            }
-            directions = turned;
-            let mut images = basis.multiply(directions.as_ref())?;
-            for j in open {
-                let (direction, image) =
-                    (column(directions.as_ref(), j), column_mut(images.as_mut(), j));
-                add_scaled(image, phi, direction);
-                let length = alignments[j] / dot(direction, image);
-                if !(length.is_finite() && length > 0.0) {
-                    return Err(not_positive_definite());
-                }
-                add_scaled(column_mut(x.as_mut(), j), length, direction);
-                add_scaled(column_mut(residuals.as_mut(), j), -length, image);
-            }
-            basis.monitor.advance(1)?;
         }
-        let message = format!(
-            "Conjugate gradients did not converge in {MAX_PASSES} passes. \
-             A larger memory budget allows a better preconditioner."
-        );
-        Err(Error::new(Kind::Numerical, message))
+    }
+}
+
+struct Covariance<'a, 'b> {
+    basis: &'a Basis<'b>,
+    phi: f64,
+    preconditioner: &'a Preconditioner,
+}
+
+impl Covariance<'_, '_> {
+    fn columns<'v>(&self, values: &'v [f64]) -> MatRef<'v, f64> {
+        MatRef::from_column_major_slice(values, self.size(), values.len() / self.size())
+    }
+
+    fn columns_mut<'v>(&self, values: &'v mut [f64]) -> MatMut<'v, f64> {
+        let count = values.len() / self.size();
+        MatMut::from_column_major_slice_mut(values, self.size(), count)
+    }
+}
+
+impl System<f64> for Covariance<'_, '_> {
+    fn size(&self) -> usize {
+        self.basis.shape().0
+    }
+
+    fn multiply(&self, x: &[f64], out: &mut [f64]) -> Result<()> {
+        self.columns_mut(out).copy_from(self.basis.multiply(self.columns(x))?);
+        add_scaled(out, self.phi, x);
+        self.basis.monitor.advance(1)
+    }
+
+    fn precondition(&self, residuals: &[f64]) -> Result<Option<Vec<f64>>> {
+        let Preconditioner { columns, factor } = self.preconditioner;
+        let (c, monitor) = (columns.as_ref(), self.basis.monitor);
+        let mut weights = product(c.transpose(), self.columns(residuals), monitor)?;
+        cholesky::solve(factor.as_ref(), weights.as_mut(), monitor)?;
+        let mut out = residuals.to_vec();
+        add_product(self.columns_mut(&mut out), Part::Whole, -1.0, (c, weights.as_ref()), monitor)?;
+        Ok(Some(out))
     }
 }
 

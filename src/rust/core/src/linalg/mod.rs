@@ -2,6 +2,7 @@
 
 pub mod band;
 pub mod cholesky;
+pub mod conjugate;
 mod eigen;
 pub mod krylov;
 pub mod lanes;
