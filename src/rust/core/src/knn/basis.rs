@@ -10,7 +10,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use super::{Input, Network};
 use crate::Result;
 use crate::kernel::Pairs;
-use crate::linalg::tiled::{Part, column, column_mut, for_each_tile, mirror, pieces};
+use crate::linalg::tiled::{Part, column, column_mut, for_each_tile, pieces};
 use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 use crate::runtime::memory::{self, Dense};
@@ -153,7 +153,7 @@ impl<'a> Basis<'a> {
         })
     }
 
-    /// Every kernel of a network with one side.
+    /// The lower triangle of every kernel of a network with one side.
     pub fn kernels(&self) -> Result<Kernels<'a>> {
         let (n, _) = self.shape();
         let mut kernels = Vec::new();
@@ -163,7 +163,6 @@ impl<'a> Basis<'a> {
                 None => {
                     let mut out = Dense::zeros(n, n)?;
                     self.fill(kernel, 0, Part::Lower, out.as_mut())?;
-                    mirror(out.as_mut(), self.monitor)?;
                     Held::Built(out)
                 }
             });

@@ -2,10 +2,12 @@
 //! after which a shifted copy is factorised in O(n), and the eigenvalues take O(n²).
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef};
+use faer::traits::RealField;
+use faer::traits::math_utils::{from_f64, sqrt_min_positive};
+use faer::{Mat, MatMut, MatRef, unzip, zip};
 
-use super::tiled::{Part, add_product, column_mut, symmetric_product};
-use super::{add_scaled, dot, vectorised};
+use super::tiled::{column_mut, transform_both_sides};
+use super::{add_scaled, dot, householder, vectorised};
 use crate::Result;
 use crate::runtime::Monitor;
 
@@ -16,78 +18,54 @@ pub const WIDTH: usize = 32;
 pub struct Band(pub Vec<[f64; WIDTH + 1]>);
 
 /// `Q' A Q` from the lower triangle of `a`, which is destroyed; `carried` becomes `Q' carried`.
-pub fn reduce(
-    mut a: MatMut<'_, f64>,
+/// In single precision, the largest entries of `a` should be near one.
+pub fn reduce<T: RealField + Copy + Into<f64>>(
+    mut a: MatMut<'_, T>,
     mut carried: MatMut<'_, f64>,
     monitor: &Monitor,
 ) -> Result<Band> {
     let n = a.nrows();
+    // Entries whose products underflow are slow to work with, and too small to matter.
+    let least: f64 = sqrt_min_positive::<T>().into();
+    let widen = |x: T| if x.into().abs() < least { 0.0 } else { x.into() };
+    let narrow = |matrix: &Mat<f64>| convert(matrix.as_ref(), from_f64::<T>);
     for start in (WIDTH..n).step_by(WIDTH) {
-        let (left, rest) = a.rb_mut().get_mut(start.., start - WIDTH..).split_at_col_mut(WIDTH);
-        let (v, t) = triangularise(left);
-        reflect_both_sides(rest, v.as_ref(), t.as_ref(), monitor)?;
+        let (mut left, rest) = a.rb_mut().get_mut(start.., start - WIDTH..).split_at_col_mut(WIDTH);
+        let mut panel = convert(left.rb(), widen);
+        let (u, v) = triangularise(panel.as_mut());
+        panel.truncate(v.ncols(), WIDTH);
+        left.rb_mut().get_mut(..v.ncols(), ..).copy_from(narrow(&panel));
+        transform_both_sides(rest, (narrow(&u).as_ref(), narrow(&v).as_ref()), monitor)?;
         let mut carried = carried.rb_mut().get_mut(start.., ..);
-        carried -= &v * (t.transpose() * (v.transpose() * carried.rb()));
+        carried -= &v * (u.transpose() * carried.rb());
     }
-    let entry = |i: usize, j: usize| if i < n { a[(i, j)] } else { 0.0 };
+    let entry = |i: usize, j: usize| if i < n { a[(i, j)].into() } else { 0.0 };
     Ok(Band((0..n).map(|j| std::array::from_fn(|below| entry(j + below, j))).collect()))
 }
 
-/// Makes `x` a multiple of the first axis by `I - tau v v'`; writes `v` and returns `tau`.
-pub(super) fn reflector(x: &mut [f64], v: &mut [f64]) -> f64 {
-    let tail = dot(&x[1..], &x[1..]);
-    // Repeated reflection of a low-rank matrix leaves entries whose squares underflow.
-    if tail < 1e-280 {
-        v.fill(0.0);
-        return 0.0;
-    }
-    let norm = -(x[0] * x[0] + tail).sqrt().copysign(x[0]);
-    let (tau, scale) = (1.0 - x[0] / norm, 1.0 / (x[0] - norm));
-    v.iter_mut().zip(&*x).for_each(|(v, x)| *v = x * scale);
-    v[0] = 1.0;
-    x.fill(0.0);
-    x[0] = norm;
-    tau
+fn convert<A: Copy, B>(matrix: MatRef<'_, A>, entry: impl Fn(A) -> B) -> Mat<B> {
+    zip!(matrix).map(|unzip!(x)| entry(*x))
 }
 
-/// Overwrites `panel` with the `R` of its QR decomposition, where `Q = I - V T V'`.
+/// Overwrites `panel` with the `R` of its QR decomposition, and gives the `U` and `V` of
+/// `Q = I - U V'`.
 fn triangularise(mut panel: MatMut<'_, f64>) -> (Mat<f64>, Mat<f64>) {
     let count = WIDTH.min(panel.nrows());
-    let (mut v, mut t) = (Mat::zeros(panel.nrows(), count), Mat::zeros(count, count));
+    let (mut v, mut t) = (Mat::zeros(panel.nrows(), count), Mat::identity(count, count));
     for j in 0..count {
         let axis = &mut column_mut(v.as_mut(), j)[j..];
-        t[(j, j)] = reflector(&mut column_mut(panel.rb_mut(), j)[j..], axis);
+        householder::clear(&mut column_mut(panel.rb_mut(), j)[j..], axis);
         for later in j + 1..WIDTH {
             let later = &mut column_mut(panel.rb_mut(), later)[j..];
-            add_scaled(later, -t[(j, j)] * dot(axis, later), axis);
+            add_scaled(later, -dot(axis, later), axis);
         }
     }
     let overlaps = v.transpose() * &v;
     for j in 1..count {
-        let above = t.get(..j, ..j) * overlaps.get(..j, j) * -t[(j, j)];
+        let above = -(t.get(..j, ..j) * overlaps.get(..j, j));
         t.get_mut(..j, j).copy_from(above);
     }
-    (v, t)
-}
-
-/// `Q' A Q = A - V W' - W V'`, with `Y = A V T` and `W = Y - V T' V' Y / 2`.
-fn reflect_both_sides(
-    a: MatMut<'_, f64>,
-    v: MatRef<'_, f64>,
-    t: MatRef<'_, f64>,
-    monitor: &Monitor,
-) -> Result<()> {
-    let vt = v * t;
-    let mut w = symmetric_product(a.rb(), vt.as_ref(), monitor)?;
-    let overlap = vt.transpose() * &w;
-    add_product(w.as_mut(), Part::Whole, -0.5, (v, overlap.as_ref()), monitor)?;
-    let count = v.ncols();
-    let mut vwv = Mat::zeros(v.nrows(), 3 * count);
-    for (at, part) in [v, w.as_ref(), v].into_iter().enumerate() {
-        vwv.as_mut().subcols_mut(at * count, count).copy_from(part);
-    }
-    let factors = (vwv.get(.., ..2 * count), vwv.get(.., count..).transpose());
-    add_product(a, Part::Lower, -1.0, factors, monitor)
+    (&v * t, v)
 }
 
 impl Band {

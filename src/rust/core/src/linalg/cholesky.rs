@@ -98,18 +98,28 @@ pub fn solve(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor)
     Ok(())
 }
 
-/// Overwrites `L` with the lower triangle of `A^-1 = L^-T L^-1`.
-pub fn invert(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+/// Overwrites `L` with `L^-1`. Zeros above the diagonal stay zeros.
+pub fn invert_factor(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
     for at in pieces(0..factor.nrows(), BLOCK) {
-        let (done, _, left, right) = factor.rb_mut().split_at_mut(at.start, at.start);
-        let (mut row, below) = left.split_at_row_mut(at.len());
+        let (_, _, left, right) = factor.rb_mut().split_at_mut(at.start, at.start);
+        let (row, below) = left.split_at_row_mut(at.len());
         let (mut block, _, mut panel, _) = right.split_at_mut(at.len(), at.len());
         let inverse = inverse_of(block.rb());
         times_triangle(panel.rb_mut(), (-&inverse).as_ref(), true, monitor)?;
         add_product(below, Part::Whole, 1.0, (panel.rb(), row.rb()), monitor)?;
-        // This makes the row block of L^-1 final, so its share of A^-1 can be added at once.
-        times_triangle(row.rb_mut().transpose_mut(), inverse.transpose(), false, monitor)?;
-        let transposed = row.rb().transpose().to_owned();
+        times_triangle(row.transpose_mut(), inverse.transpose(), false, monitor)?;
+        block.copy_from(inverse);
+    }
+    Ok(())
+}
+
+/// Overwrites `L` with the lower triangle of `A^-1 = L^-T L^-1`.
+pub fn invert(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+    invert_factor(factor.rb_mut(), monitor)?;
+    for at in pieces(0..factor.nrows(), BLOCK) {
+        let (done, _, row, mut block) =
+            factor.rb_mut().get_mut(..at.end, ..at.end).split_at_mut(at.start, at.start);
+        let (inverse, transposed) = (block.to_owned(), row.rb().transpose().to_owned());
         add_product(done, Part::Lower, 1.0, (transposed.as_ref(), row.rb()), monitor)?;
         times_triangle(row.transpose_mut(), inverse.as_ref(), true, monitor)?;
         block.copy_from(inverse.transpose() * &inverse);

@@ -2,8 +2,10 @@
 
 pub mod band;
 pub mod cholesky;
+pub mod congruence;
 pub mod conjugate;
 mod eigen;
+mod householder;
 pub mod krylov;
 pub mod lanes;
 pub mod operator;

@@ -1,11 +1,13 @@
 //! Eigenvalues of a large symmetric matrix, in steps short enough to cancel.
 
-use faer::MatMut;
+use faer::reborrow::ReborrowMut;
+use faer::{Mat, MatMut, MatRef};
 
-use super::band::{self, Band, WIDTH, reflector};
-use super::tiled::{column, column_mut};
-use super::{add_scaled, dot, vectorised};
-use crate::runtime::{Monitor, memory};
+use super::band::{self, Band, WIDTH};
+use super::tiled::{column, column_mut, symmetric_trace};
+use super::{add_scaled, dot, householder, vectorised};
+use crate::runtime::Monitor;
+use crate::runtime::memory::{self, Dense};
 use crate::{Error, Kind, Result};
 
 /// The eigenvalues, in no order, from the lower triangle of `a`, which is destroyed.
@@ -16,6 +18,22 @@ pub fn spectrum(a: MatMut<'_, f64>, vector: &mut [f64], monitor: &Monitor) -> Re
     let (mut diagonal, mut below) = tridiagonalise(&band, vector, monitor)?;
     diagonalise(&mut diagonal, &mut below, vector, monitor)?;
     Ok(diagonal)
+}
+
+/// The diagonal and the subdiagonal of a tridiagonal matrix with the eigenvalues of `a`, to single
+/// precision relative to the largest. That halves the time.
+pub fn rough_tridiagonal(a: MatRef<'_, f64>, monitor: &Monitor) -> Result<(Vec<f64>, Vec<f64>)> {
+    let n = a.nrows();
+    let size = symmetric_trace(a, a, monitor)?.sqrt().max(f64::MIN_POSITIVE);
+    let (mut storage, scale) = (Dense::zeros(n, n)?, size.recip());
+    let mut single = storage.as_mut_of::<f32>();
+    for j in 0..n {
+        let entries = column_mut(single.rb_mut(), j)[j..].iter_mut().zip(&column(a, j)[j..]);
+        entries.for_each(|(out, x)| *out = (x * scale) as f32);
+    }
+    let mut band = band::reduce(single, Mat::zeros(n, 0).as_mut(), monitor)?;
+    band.0.as_flattened_mut().iter_mut().for_each(|x| *x *= size);
+    tridiagonalise(&band, &mut vec![0.0; n], monitor)
 }
 
 /// Clears each column with a reflection, and chases the bulge that it makes off the end.
@@ -33,14 +51,16 @@ fn tridiagonalise(
         let mut cleared = first;
         for start in (first + 1..n - 1).step_by(WIDTH) {
             let v = &mut [0.0; WIDTH][..WIDTH.min(n - start)];
-            let tau =
-                reflector(&mut column_mut(a.as_mut(), cleared)[start - cleared..][..v.len()], v);
-            let reflect = |x: &mut [f64]| add_scaled(x, -tau * dot(v, x), v);
+            householder::clear(
+                &mut column_mut(a.as_mut(), cleared)[start - cleared..][..v.len()],
+                v,
+            );
+            let reflect = |x: &mut [f64]| add_scaled(x, -dot(v, x), v);
             for j in cleared + 1..start {
                 reflect(&mut column_mut(a.as_mut(), j)[start - j..][..v.len()]);
             }
             reflect(&mut vector[start..][..v.len()]);
-            reflect_columns(a.get_mut(.., start..start + v.len()), v, tau);
+            reflect_columns(a.get_mut(.., start..start + v.len()), v);
             cleared = start;
         }
     }
@@ -48,7 +68,7 @@ fn tridiagonalise(
 }
 
 /// Reflects a diagonal block on both sides, and the block below it on the right.
-fn reflect_columns(mut a: MatMut<'_, f64>, v: &[f64], tau: f64) {
+fn reflect_columns(mut a: MatMut<'_, f64>, v: &[f64]) {
     const LONG: usize = 2 * WIDTH;
     let (mut w, mut padded) = ([0.0; LONG + WIDTH], [0.0; LONG + WIDTH]);
     padded[..v.len()].copy_from_slice(v);
@@ -57,12 +77,12 @@ fn reflect_columns(mut a: MatMut<'_, f64>, v: &[f64], tau: f64) {
         || {
             for j in 0..v.len() {
                 let entries = &column(a.as_ref(), j)[..LONG];
-                w[j..].iter_mut().zip(entries).for_each(|(w, x)| *w += tau * v[j] * x);
+                w[j..].iter_mut().zip(entries).for_each(|(w, x)| *w += v[j] * x);
             }
             for j in 0..v.len() {
-                w[j] += tau * dot(&column(a.as_ref(), j)[1..=WIDTH], &padded[j + 1..][..WIDTH]);
+                w[j] += dot(&column(a.as_ref(), j)[1..=WIDTH], &padded[j + 1..][..WIDTH]);
             }
-            let shift = tau * dot(&w[..v.len()], v) / 2.0;
+            let shift = dot(&w[..v.len()], v) / 2.0;
             w.iter_mut().zip(v).for_each(|(w, v)| *w -= shift * v);
             for j in 0..v.len() {
                 let entries = &mut column_mut(a.as_mut(), j)[..LONG];
@@ -115,7 +135,7 @@ fn qr_step(d: &mut [f64], e: &mut [f64], vector: &mut [f64]) {
 
 #[cfg(test)]
 mod tests {
-    use faer::{ColRef, Mat, Par};
+    use faer::{ColRef, Par};
 
     use super::*;
     use crate::linalg::eigen;

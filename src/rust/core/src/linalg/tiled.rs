@@ -7,13 +7,14 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
+use faer::traits::math_utils::from_f64;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::{dot, vectorised};
 use crate::Result;
 use crate::runtime::Monitor;
-use crate::runtime::memory::{self, Dense};
+use crate::runtime::memory::Dense;
 
 /// The part of a matrix that an operation must write.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,13 +93,29 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, monitor: &Monitor)
     Ok(out)
 }
 
-/// `A * right` for the symmetric `A` whose lower triangle is `lower`.
-pub fn symmetric_product(
-    lower: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
+/// Adds `scale * (A B' + B A')` to the lower triangle of `out`, in one pass.
+pub fn add_symmetrised<T: RealField + Copy>(
+    out: MatMut<'_, T>,
+    scale: T,
+    (a, b): (MatRef<'_, T>, MatRef<'_, T>),
     monitor: &Monitor,
-) -> Result<Mat<f64>> {
-    let mut out = memory::zeros(lower.nrows(), right.ncols())?;
+) -> Result<()> {
+    let count = a.ncols();
+    let mut aba = Mat::zeros(a.nrows(), 3 * count);
+    for (at, part) in [a, b, a].into_iter().enumerate() {
+        aba.as_mut().subcols_mut(at * count, count).copy_from(part);
+    }
+    let factors = (aba.get(.., ..2 * count), aba.get(.., count..).transpose());
+    add_product(out, Part::Lower, scale, factors, monitor)
+}
+
+/// `A * right` for the symmetric `A` whose lower triangle is `lower`.
+pub fn symmetric_product<T: RealField + Copy>(
+    lower: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+    monitor: &Monitor,
+) -> Result<Mat<T>> {
+    let mut out = Mat::zeros(lower.nrows(), right.ncols());
     for_each_tile(out.as_mut(), Part::Whole, (96, 1536), monitor, |rows, columns, mut tile| {
         let block = lower.get(rows.clone(), rows.clone());
         let block = Mat::from_fn(rows.len(), rows.len(), |i, j| block[(i.max(j), i.min(j))]);
@@ -108,11 +125,24 @@ pub fn symmetric_product(
             (lower.get(rows.end.., rows.clone()).transpose(), rows.end..lower.nrows()),
         ] {
             let right = right.get(inner, columns.clone());
-            matmul(tile.rb_mut(), Accum::Add, left, right, 1.0, Par::Seq);
+            matmul(tile.rb_mut(), Accum::Add, left, right, T::one(), Par::Seq);
         }
         Ok(())
     })?;
     Ok(out)
+}
+
+/// Overwrites the lower triangle of a symmetric `A` with that of `(I - U V')' A (I - U V')`, which
+/// is `A - V W' - W V'` for `W = A U - V U' A U / 2`.
+pub fn transform_both_sides<T: RealField + Copy>(
+    a: MatMut<'_, T>,
+    (u, v): (MatRef<'_, T>, MatRef<'_, T>),
+    monitor: &Monitor,
+) -> Result<()> {
+    let mut w = symmetric_product(a.rb(), u, monitor)?;
+    let overlap = u.transpose() * &w;
+    add_product(w.as_mut(), Part::Whole, from_f64(-0.5), (v, overlap.as_ref()), monitor)?;
+    add_symmetrised(a, -T::one(), (v, w.as_ref()), monitor)
 }
 
 /// `tr(A B)` for symmetric matrices, from their lower triangles.
@@ -121,18 +151,10 @@ pub fn symmetric_trace(a: MatRef<'_, f64>, b: MatRef<'_, f64>, monitor: &Monitor
         let (a, b) = (&column(a, j)[j..], &column(b, j)[j..]);
         2.0 * dot(&a[1..], &b[1..]) + a[0] * b[0]
     };
-    sum_over_strips(a.ncols(), monitor, |columns| columns.map(of_column).sum())
-}
-
-/// The sum of `value` over strips of `0..len`, taken in order.
-pub fn sum_over_strips(
-    len: usize,
-    monitor: &Monitor,
-    value: impl Fn(Range<usize>) -> f64 + Sync,
-) -> Result<f64> {
-    let strips = pieces(0..len, 64).collect::<Vec<_>>().into_par_iter();
-    let values = strips.map(|strip| monitor.check().map(|()| value(strip)));
-    Ok(values.collect::<Result<Vec<f64>>>()?.iter().sum())
+    // Summed in order, so that the result does not depend on the threads.
+    let strips = pieces(0..a.ncols(), 64).collect::<Vec<_>>().into_par_iter();
+    let sums = strips.map(|strip| monitor.check().map(|()| strip.map(of_column).sum()));
+    Ok(sums.collect::<Result<Vec<f64>>>()?.iter().sum())
 }
 
 /// Writes the lower triangle of `sum(weights * matrices) + shift * I`.

@@ -2,6 +2,7 @@
 
 use faer::Mat;
 
+use super::householder::reflector;
 use super::lanes::{LANES, Lanes};
 use super::{add_scaled, dot, vectorised};
 use crate::Result;
@@ -22,7 +23,7 @@ pub fn tridiagonalise(
     flat(&mut next)[..n].copy_from_slice(start);
     for k in 0..n {
         monitor.check()?;
-        make_reflector(&mut flat(&mut next)[k..]);
+        reflector(&mut flat(&mut next)[k..]);
         triangle.update_and_multiply(k, [&v, &w, &next], &mut product);
         (v, w, next, product) = (next, product, v, w);
         let (v, w, next) = (flat(&mut v), flat(&mut w), flat(&mut next));
@@ -39,14 +40,6 @@ pub fn tridiagonalise(
 
 fn flat(lanes: &mut [Lanes]) -> &mut [f64] {
     bytemuck::cast_slice_mut(lanes)
-}
-
-/// Turns `x` into the `v` for which `I - v v'` maps it onto the first axis.
-fn make_reflector(x: &mut [f64]) {
-    let norm = dot(x, x).sqrt();
-    let scale = if norm > 1e-150 { (norm * (norm + x[0].abs())).sqrt().recip() } else { 0.0 };
-    x[0] += norm.copysign(x[0]);
-    x.iter_mut().for_each(|x| *x *= scale);
 }
 
 /// The lower triangle in blocks of eight, with the blocks on the diagonal held in full, so

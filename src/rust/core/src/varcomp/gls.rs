@@ -74,9 +74,9 @@ impl<'a> Factor<'a> {
         Ok(Some(Self { lower, gls, log_likelihood: -deviance / 2.0, monitor }))
     }
 
-    /// Only the lower triangle is `L`.
-    pub fn lower(&self) -> MatRef<'_, f64> {
-        self.lower.rb()
+    /// `L^-1`, in place of the factor.
+    pub fn into_whitener(mut self) -> Result<MatMut<'a, f64>> {
+        cholesky::invert_factor(self.lower.rb_mut(), self.monitor).map(|()| self.lower)
     }
 
     /// Overwrites `b` with `P b`.

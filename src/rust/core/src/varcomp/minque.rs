@@ -1,22 +1,21 @@
 //! Minimum-norm quadratic unbiased estimation (Rao 1971) at given prior components.
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef};
+use faer::{ColRef, MatMut, MatRef, unzip, zip};
 
-use super::problem::inner;
-use super::{Equations, Problem, not_positive_definite};
+use super::{Equations, Problem, Whitened, not_positive_definite};
 use crate::Result;
 use crate::linalg::spectrum::spectrum;
 use crate::linalg::tiled::{
-    Part, add_product, column, combine, mirror, pieces, product, sum_over_strips,
+    Part, add_product, column, combine, mirror, product, symmetric_product,
 };
 use crate::runtime::Monitor;
 use crate::runtime::memory::Dense;
 
-/// The equations at `prior`, and its restricted log-likelihood: 2n³ for each kernel.
+/// The equations at `prior`, and its restricted log-likelihood: n³ for each kernel.
 /// `None` if the prior's covariance is not positive definite.
 pub fn equations(problem: &Problem<'_>, prior: &[f64]) -> Result<Option<(Equations, f64)>> {
-    let (n, count) = (problem.n_samples(), problem.kernels.len());
+    let count = problem.kernels.len();
     if prior[..count].iter().all(|&weight| weight == 0.0) {
         let (Equations { s, q }, phi) = (&problem.unweighted, prior[count]);
         let scaled =
@@ -24,36 +23,16 @@ pub fn equations(problem: &Problem<'_>, prior: &[f64]) -> Result<Option<(Equatio
         let deviance = problem.degrees_of_freedom() * phi.ln() + problem.squares() / phi;
         return Ok(Some((scaled, -deviance / 2.0)));
     }
-    let mut work = Dense::zeros(n, n)?;
-    let Some(factor) = problem.factor(prior, work.as_mut())? else { return Ok(None) };
-    let log_likelihood = factor.log_likelihood;
-    let (mut projection, gls) = factor.into_projection()?;
-    mirror(projection.rb_mut(), problem.monitor)?;
-    let products = problem.kernels.iter().map(|&k| product(projection.rb(), k, problem.monitor));
-    let products = products.collect::<Result<Vec<_>>>()?;
-    let products: Vec<_> = products.iter().map(Dense::as_ref).chain([projection.rb()]).collect();
-    let mut s = Mat::zeros(count + 1, count + 1);
-    for (i, j) in (0..=count).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-        s[(i, j)] = trace_of_product(products[i], products[j], problem.monitor)?;
-        s[(j, i)] = s[(i, j)];
-    }
-    let (_, q) = problem.effects(gls.dual.as_ref())?;
-    Ok(Some((problem.without_absorbed(Equations { s, q }), log_likelihood)))
-}
-
-fn trace_of_product(a: MatRef<'_, f64>, b: MatRef<'_, f64>, monitor: &Monitor) -> Result<f64> {
-    sum_over_strips(a.ncols(), monitor, |columns| {
-        let (a, b) = (a.get(.., columns.clone()), b.get(columns, ..).transpose());
-        pieces(0..a.nrows(), 64).map(|rows| inner(a.get(rows.clone(), ..), b.get(rows, ..))).sum()
-    })
+    let Some(whitened) = Whitened::new(problem, prior)? else { return Ok(None) };
+    let Equations { s, q } = whitened.problem(problem.monitor)?.unweighted;
+    let terms = whitened.original_terms();
+    let s = terms.transpose() * s * &terms;
+    let q = (terms.transpose() * ColRef::from_slice(&q)).iter().copied().collect();
+    Ok(Some((problem.without_absorbed(Equations { s, q }), whitened.log_likelihood)))
 }
 
 /// Overwrites the lower triangle of a symmetric `A` with that of `T' A T`.
-pub(super) fn transform(
-    mut a: MatMut<'_, f64>,
-    t: MatRef<'_, f64>,
-    monitor: &Monitor,
-) -> Result<()> {
+fn transform(mut a: MatMut<'_, f64>, t: MatRef<'_, f64>, monitor: &Monitor) -> Result<()> {
     mirror(a.rb_mut(), monitor)?;
     let half = product(a.rb(), t, monitor)?;
     combine(a.rb_mut(), &[], &[], 0.0, monitor)?;
@@ -83,15 +62,21 @@ pub fn apply_forms(
     z: MatRef<'_, f64>,
 ) -> Result<Vec<Dense>> {
     let n = problem.n_samples();
-    let (mut work, mut form) = (Dense::zeros(n, n)?, Dense::zeros(n, n)?);
+    let mut work = Dense::zeros(n, n)?;
     let factor = problem.factor(prior, work.as_mut())?.ok_or_else(not_positive_definite)?;
     let mut projected = z.to_owned();
     factor.project(projected.as_mut())?;
-    let apply = |i: usize| {
-        problem.combine(column(weights, i), form.as_mut())?;
-        mirror(form.as_mut(), problem.monitor)?;
-        let mut formed = product(form.as_ref(), projected.as_ref(), problem.monitor)?;
-        factor.project(formed.as_mut()).map(|()| formed)
-    };
-    (0..weights.ncols()).map(apply).collect()
+    let forms = (0..weights.ncols()).map(|_| Dense::zeros(n, z.ncols()));
+    let mut forms = forms.collect::<Result<Vec<_>>>()?;
+    for (term, weights) in weights.row_iter().enumerate() {
+        let image = match problem.kernels.get(term) {
+            Some(&kernel) => &symmetric_product(kernel, projected.as_ref(), problem.monitor)?,
+            None => &projected,
+        };
+        for (form, &weight) in forms.iter_mut().zip(weights.iter()) {
+            zip!(form.as_mut(), image).for_each(|unzip!(form, x)| *form += weight * x);
+        }
+    }
+    forms.iter_mut().try_for_each(|form| factor.project(form.as_mut()))?;
+    Ok(forms)
 }

@@ -11,6 +11,8 @@ mod problem;
 mod profile;
 pub mod reml;
 pub mod score;
+mod whitened;
 
 pub use gls::{Factor, Gls, not_positive_definite};
 pub use problem::{Equations, Problem};
+use whitened::Whitened;

@@ -16,7 +16,7 @@ pub struct Equations {
 }
 
 pub struct Problem<'a> {
-    /// Without the identity.
+    /// Without the identity. Only their lower triangles are read.
     pub kernels: Vec<MatRef<'a, f64>>,
     pub data: MatRef<'a, f64>,
     /// The equations at `V = I`, which are those of variance least squares.
@@ -26,7 +26,7 @@ pub struct Problem<'a> {
     pub monitor: &'a Monitor,
 }
 
-pub(super) fn inner(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
+fn inner(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
     a.col_iter().zip(b.col_iter()).map(|(a, b)| a.transpose() * b).sum()
 }
 
