@@ -97,6 +97,19 @@ test_that("the supremum's p-value matches a simulation of its null", {
   }
 })
 
+test_that("GGRF matches the dense formula to 1% on dosages, missing calls and many covariates", {
+  s <- with_effects(study(600, 25), "shared", 0.2)
+  s$data <- cbind(s$data, z = withr::with_seed(1, matrix(rnorm(600 * 9), 600)), lead = s$g[, 1])
+  covariates <- setdiff(names(s$data), c("IID", "y"))
+  null <- null_fit(reformulate(covariates, "y"), s$data, robust = FALSE)
+  oracle <- ref_null(s$data$y, cbind(1, as.matrix(s$data[covariates])))
+  gaps <- replace(s$g, seq(1, length(s$g), 41), NA)
+  dosages <- abs(s$g - (seq_along(s$g) %% 7 == 0) / 10)
+  for (g in list(s$g, gaps, dosages)) {
+    expect_ratio(ggrf_test(g, null)$P.value, ref_ggrf(ref_clean(g), oracle), 0.01)
+  }
+})
+
 test_that("GGRF matches the dense formula to 1%", {
   studies <- list(study(30, 10), study(200, maf = 0.3), study(500, 80),
                   study(300, maf = rep(0.002, 90)))

@@ -95,7 +95,7 @@ struct Car<'a> {
 impl<'a> Car<'a> {
     fn new(similarity: &'a Similarity<'a>, null: &'a Null, gamma: f64) -> Self {
         let block = similarity.block;
-        let degrees: Vec<f64> = similarity.row_sums.iter().map(|sum| sum - 1.0).collect();
+        let degrees: Vec<f64> = similarity.row_sums().into_iter().map(|sum| sum - 1.0).collect();
         let total: f64 = degrees.iter().sum();
         let rank_one = gamma * (1.0 + degrees.len() as f64 / total) / total;
         // Singletons add only to the diagonal of C, so E can take them in.

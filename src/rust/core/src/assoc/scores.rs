@@ -1,14 +1,11 @@
 //! The variants' weighted scores and their covariance.
 
-use std::ops::Range;
-
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, Par};
 
 use crate::Result;
 use crate::geno::block::{Block, Column};
 use crate::linalg::lanes::{LANES, Lanes};
-use crate::linalg::vectorised;
 use crate::null::Null;
 use crate::runtime::{Monitor, memory};
 
@@ -40,49 +37,13 @@ impl<'a> Scores<'a> {
         }
     }
 
-    /// The lower triangle of `Z'vZ - AA'`. Eight columns at a time are spread out, and met by
-    /// the sparser ones, so that a dense column is read only a few times.
+    /// The lower triangle of `Z'vZ - AA'`.
     pub fn covariance(&self, monitor: &Monitor) -> Result<Mat<f64>> {
-        let (block, m) = (self.block, self.u.len());
-        let mut covariance = memory::zeros(m, m)?;
-        for tile in block.tiles() {
-            self.add_tile(&tile, &mut covariance, monitor)?;
-        }
+        let mut covariance = memory::zeros(self.u.len(), self.u.len())?;
+        self.block.add_gram(|i| self.null.deviation[i].powi(2), covariance.as_mut(), monitor)?;
         let (lower, full, a) =
             (BlockStructure::TriangularLower, BlockStructure::Rectangular, &self.explained);
         matmul(&mut covariance, lower, Accum::Add, a, full, a.transpose(), full, -1.0, Par::Seq);
         Ok(covariance)
-    }
-
-    /// Adds some samples' share of `Z'vZ`.
-    fn add_tile(&self, tile: &Range<usize>, sum: &mut Mat<f64>, monitor: &Monitor) -> Result<()> {
-        let block = self.block;
-        let mut spread = vec![Lanes::default(); tile.len()];
-        for (first, eight) in (0..).step_by(LANES).zip(block.columns.chunks(LANES)) {
-            monitor.check()?;
-            let set_entries = |spread: &mut [Lanes], scale: f64| {
-                for (lane, column) in eight.iter().enumerate() {
-                    for (value, rows) in block.runs_in(column, tile) {
-                        let value = scale * value * column.omega.sqrt();
-                        for row in rows.iter().map(|&row| row as usize) {
-                            spread[row - tile.start][lane] =
-                                value * self.null.deviation[row].powi(2);
-                        }
-                    }
-                }
-            };
-            set_entries(&mut spread, 1.0);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (k, column) in block.columns.iter().enumerate().skip(first) {
-                        let products = block.dot(column, tile, &spread) * column.omega.sqrt();
-                        (0..eight.len()).for_each(|lane| sum[(k, first + lane)] += products[lane]);
-                    }
-                },
-            );
-            set_entries(&mut spread, 0.0);
-        }
-        Ok(())
     }
 }

@@ -6,27 +6,42 @@ use crate::linalg::vectorised;
 
 /// `S_ij = 1 - Σ w |g_i - g_j|` with `w = ω / 2Σω`, and so a unit diagonal.
 ///
-/// Since `|a - b| = a + b - 2 min(a, b)`, `S = 11' - a1' - 1a' + 2C`, where `a = Σ w g` and
+/// Since `|a - b| = a + b - 2 min(a, b)`, `S = 2C + u1' + 1u'`, where `u = ½ - Σ w g` and
 /// `C = Σ w min(g_i, g_j)` is sparse in the minor alleles.
 pub struct Similarity<'a> {
     pub block: &'a Block,
     /// `1 / Σω`
     pub unit: f64,
-    /// `a`
-    pub load: Vec<f64>,
-    /// `S 1`
-    pub row_sums: Vec<f64>,
+    /// `u`
+    margin: Vec<f64>,
 }
 
 impl<'a> Similarity<'a> {
     pub fn new(block: &'a Block) -> Self {
-        let (n, unit) = (block.n_samples, block.total_omega().recip());
-        let load = block.combine(|_, column| column.omega * unit / 2.0);
-        let mut similarity = Self { block, unit, load, row_sums: Vec::new() };
-        let mut row_sums = vec![0.0; n];
-        similarity.apply(&vec![1.0; n], &mut row_sums);
-        similarity.row_sums = row_sums;
-        similarity
+        let unit = block.total_omega().recip();
+        let mut margin = block.combine(|_, column| column.omega * unit / -2.0);
+        margin.iter_mut().for_each(|margin| *margin += 0.5);
+        Self { block, unit, margin }
+    }
+
+    /// `S 1`
+    pub fn row_sums(&self) -> Vec<f64> {
+        let (n, total) = (self.margin.len() as f64, self.margin.iter().sum::<f64>());
+        let mut sums: Vec<f64> = self.margin.iter().map(|margin| margin * n + total).collect();
+        self.block.add_minimum_row_sums(self.unit, &mut sums);
+        sums
+    }
+
+    /// `S` doubly centred, and its diagonal.
+    pub fn centred(mut self) -> (Self, Vec<f64>) {
+        let (n, mut diagonal) = (self.margin.len() as f64, self.row_sums());
+        let mean = diagonal.iter().sum::<f64>() / (n * n);
+        for (margin, sum) in self.margin.iter_mut().zip(&mut diagonal) {
+            let offset = *sum / n - mean / 2.0;
+            *margin -= offset;
+            *sum = (1.0 - 2.0 * offset).max(0.0);
+        }
+        (self, diagonal)
     }
 
     /// `out = S x`.
@@ -34,13 +49,13 @@ impl<'a> Similarity<'a> {
         vectorised(
             #[inline(always)]
             || {
-                let (mut total, mut loaded) = (V::default(), V::default());
-                for (&x, &load) in x.iter().zip(&self.load) {
+                let (mut total, mut along) = (V::default(), V::default());
+                for (&x, &margin) in x.iter().zip(&self.margin) {
                     total += x;
-                    loaded += x * load;
+                    along += x * margin;
                 }
-                for (out, &load) in out.iter_mut().zip(&self.load) {
-                    *out = total * (1.0 - load) - loaded;
+                for (out, &margin) in out.iter_mut().zip(&self.margin) {
+                    *out = total * margin + along;
                 }
             },
         );
@@ -56,7 +71,7 @@ impl<'a> Similarity<'a> {
             weighted.iter().all(|column| self.block.runs(column).all(|run| run.0 == 2.0));
         let carriers: usize = weighted.iter().map(|column| self.block.carriers(column).len()).sum();
         let complementary =
-            || carriers == self.load.len() && self.load.iter().all(|&load| load > 0.0);
+            || carriers == self.margin.len() && self.margin.iter().all(|&margin| margin < 0.5);
         homozygous && (weighted.len() == 1 || (weighted.len() == 2 && complementary()))
     }
 }

@@ -12,7 +12,7 @@ use crate::geno::block::Block;
 use crate::linalg::dot;
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lanes::{LANES, Lanes, Value};
-use crate::linalg::operator::{Operator, Projected, dense, random_signs, view, view_mut};
+use crate::linalg::operator::{Operator, Projected, deflate, dense, random_signs, view, view_mut};
 use crate::linalg::tridiagonal::tridiagonalise;
 use crate::null::Null;
 use crate::quadform::Spectrum;
@@ -89,7 +89,7 @@ impl SampleKernel<'_> {
         for draw in 0..DRAWS {
             monitor.check()?;
             let mut probes = random_signs(keys, draw);
-            krylov.deflate(view_mut(&mut probes));
+            deflate(basis, view_mut(&mut probes));
             projected.apply(&probes, &mut images);
             // The entries that join the rest to the subspace stand on both sides of the diagonal.
             let joining = (basis.transpose() * view(&images)).squared_norm_l2();

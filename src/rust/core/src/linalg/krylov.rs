@@ -1,10 +1,9 @@
 //! Block Krylov subspaces, which capture an operator's extreme eigenvectors.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatRef, Par};
 
 use super::lanes::{LANES, Lanes};
-use super::operator::{Operator, random_signs, view, view_mut};
+use super::operator::{Operator, deflate, random_signs, view, view_mut};
 use super::{Eigen, add_scaled, dot, eigen};
 use crate::Result;
 use crate::runtime::{Monitor, memory};
@@ -73,18 +72,12 @@ impl<'a, A: Operator> Krylov<'a, A> {
         view(&images).subcols(0, columns.ncols()).to_owned()
     }
 
-    /// Takes from the columns of `x` their part in the subspace.
-    pub fn deflate(&self, x: MatMut<'_, f64>) {
-        let overlaps = self.basis.transpose() * x.as_ref();
-        matmul(x, Accum::Add, &self.basis, &overlaps, -1.0, Par::Seq);
-    }
-
     /// Gram-Schmidt twice over, dropping what is only rounding.
     fn orthonormalised(&self, mut block: Mat<f64>) -> Mat<f64> {
         let norms = block.col_iter().map(|column| column.norm_l2());
         let negligible = 1e-11 * norms.fold(self.largest_image, f64::max);
         for least_norm in [negligible, 0.5] {
-            self.deflate(block.as_mut());
+            deflate(self.basis.as_ref(), block.as_mut());
             let mut kept = 0;
             for j in 0..block.ncols() {
                 let mut column = block.col_as_slice(j).to_vec();

@@ -1,6 +1,7 @@
 //! Symmetric matrices known only through their products.
 
-use faer::{Mat, MatMut, MatRef};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::lanes::{LANES, Lanes, Value};
 use super::vectorised;
@@ -42,6 +43,12 @@ pub fn project_out<V: Value>(basis: &Mat<f64>, x: &mut [V]) {
             || x.iter_mut().zip(column).for_each(|(x, &q)| *x = *x - along * q),
         );
     }
+}
+
+/// The same for each column of a matrix.
+pub fn deflate(basis: MatRef<'_, f64>, x: MatMut<'_, f64>) {
+    let overlaps = basis.transpose() * x.as_ref();
+    matmul(x, Accum::Add, basis, &overlaps, -1.0, Par::Seq);
 }
 
 /// The operator's matrix.

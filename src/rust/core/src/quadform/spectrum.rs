@@ -4,11 +4,13 @@
 use faer::c64;
 
 use super::Tail;
-use super::inversion::{self, Form};
+use super::inversion::{self, Form, Saddle};
 use super::log_product::LogProduct;
 use crate::Result;
 use crate::linalg::lanes::{ComplexLanes, LANES};
 use crate::linalg::{dot, vectorised};
+
+const ACCURACY: f64 = 1e-10;
 
 /// `z'Tz + bulk_weight χ²(bulk_df)` for a standard normal `z` and a tridiagonal `T`.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +30,13 @@ impl Spectrum {
     }
 
     pub fn upper_tail(&self, x: f64) -> Result<Tail> {
-        inversion::upper_tail(self, x, 1e-10)
+        inversion::upper_tail(self, x, ACCURACY)
+    }
+
+    /// The tail with the point `s` around which its integrand lies; `None` outside the support.
+    pub fn tilted_tail(&self, x: f64) -> Result<Option<(f64, Tail)>> {
+        let found = |saddle: Saddle| Ok((saddle.s(), saddle.integrate(self, x, ACCURACY)?));
+        Saddle::find(self, x)?.map(found).transpose()
     }
 
     /// To four digits, in a third of the time.

@@ -1,6 +1,7 @@
 //! The cleaned genotypes of one set: sparse minor-allele counts with their weights.
 
 mod clean;
+mod gram;
 mod packed;
 mod products;
 mod tiles;

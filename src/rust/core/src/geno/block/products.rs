@@ -67,6 +67,21 @@ impl Block {
 
     /// `out += scale K x`, with `K_ij = Σ ω min(g_i, g_j)`.
     pub fn add_minimum_kernel<V: Value>(&self, scale: f64, x: &[V], out: &mut [V]) {
+        self.add_minima(
+            scale,
+            #[inline(always)]
+            |rows| sum_at(x, rows, 0),
+            out,
+        );
+    }
+
+    /// The same for `x = 1`.
+    pub fn add_minimum_row_sums(&self, scale: f64, out: &mut [f64]) {
+        self.add_minima(scale, |rows| rows.len() as f64, out);
+    }
+
+    /// `sum_of` adds up `x` over some rows.
+    fn add_minima<V: Value>(&self, scale: f64, sum_of: impl Fn(&[u32]) -> V, out: &mut [V]) {
         // There is a sum for each run, which for dosages is too many to hold for all columns.
         let at_once = if self.has_dosages() { 1 } else { self.columns.len().max(1) };
         let mut sums = Vec::new();
@@ -80,7 +95,7 @@ impl Block {
                         let mut sums = sums.iter_mut();
                         for column in columns {
                             for ((_, rows), sum) in self.runs_in(column, &tile).zip(&mut sums) {
-                                *sum += sum_at(x, rows, 0);
+                                *sum += sum_of(rows);
                             }
                         }
                     }
