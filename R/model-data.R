@@ -14,6 +14,7 @@ model_rows <- function(formula, data, call = caller_env()) {
   if (length(rows) == 0) {
     abort("data", "No row of {.arg data} has all of {.var {names(frame)}}.", call)
   }
+  attr(frame, "terms") <- with_fixed_summaries(attr(frame, "terms"), data)
   list(frame = frame[rows, , drop = FALSE], rows = rows)
 }
 

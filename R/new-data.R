@@ -10,6 +10,7 @@ new_covariates <- function(recipe, newdata, columns, call = caller_env()) {
 
 # The covariates of new rows, NA where a row has a missing value.
 new_design <- function(recipe, newdata, call = caller_env()) {
+  check_not_relative(recipe$terms, newdata, call)
   frame <- checked_frame(recipe$terms, newdata, "newdata", recipe$xlevels, call)
   for (name in recipe$far_from_minus_nine) {
     if (!inherits(frame[[name]], "AsIs") && any(frame[[name]] %in% -9)) {
