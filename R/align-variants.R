@@ -1,9 +1,11 @@
 # What identifies some variants of `genotypes`, so that they can be found in other genotypes.
 variant_record <- function(genotypes, columns = seq_len(genotypes$n_variants)) {
   variants <- genotypes$variants
-  list(id = variant_ids(genotypes, columns), chr = variants$chr[columns],
-       pos = variants$pos[columns], allele1 = variants$allele1[columns],
-       allele2 = variants$allele2[columns], columns = columns, n_variants = genotypes$n_variants)
+  alleles <- if (is.null(variants$allele1)) traced_alleles(genotypes, columns)
+  c(list(id = variant_ids(genotypes, columns), chr = variants$chr[columns],
+         pos = variants$pos[columns]),
+    alleles %||% list(allele1 = variants$allele1[columns], allele2 = variants$allele2[columns]),
+    list(columns = columns, n_variants = genotypes$n_variants))
 }
 
 # The columns of a handle that have the same ID, position and alleles as another. A file that
@@ -21,10 +23,14 @@ twin_variants <- function(genotypes) {
 }
 
 # The variant_picks() that read the `known` variants from `genotypes`, and a note on the rest.
+# Those that are `lettered` are known to count the right allele.
 align_variants <- function(known, genotypes, min_matched = 0.8, call = caller_env()) {
   new <- variant_record(genotypes)
+  in_order <- function(lettered) {
+    c(variant_picks(known$columns), list(lettered = rep_len(lettered, length(known$columns))))
+  }
   if (is.null(known$id) || is.null(new$id)) {
-    if (known$n_variants == new$n_variants) return(variant_picks(known$columns))
+    if (known$n_variants == new$n_variants) return(in_order(FALSE))
     abort("variants", c(
       "{.arg genotypes} has {new$n_variants} variant{?s} where the training genotypes had
        {known$n_variants}, and without IDs on both sides they cannot be matched.",
@@ -34,7 +40,7 @@ align_variants <- function(known, genotypes, min_matched = 0.8, call = caller_en
   same_order <- known$n_variants == new$n_variants && identical(new$id[known$columns], known$id)
   if (same_order && identical(new$allele1[known$columns], known$allele1) &&
         identical(new$allele2[known$columns], known$allele2)) {
-    return(variant_picks(known$columns))
+    return(in_order(!is.na(known$allele1 %||% NA)))
   }
   candidates <- namesakes(known, new)
   pairs <- cbind(candidates, allele_maps(known, new, candidates))
@@ -46,7 +52,8 @@ align_variants <- function(known, genotypes, min_matched = 0.8, call = caller_en
   stages <- list(candidates$known, pairs$known, best$known)
   report_unmatched(known, new, lengths(lapply(stages, unique)), min_matched, call)
   at <- match(seq_along(known$id), best$known)
-  variant_picks(best$new[at], best$offset[at], best$slope[at])
+  c(variant_picks(best$new[at], best$offset[at], best$slope[at]),
+    list(lettered = !best$lettered[at] %in% FALSE))
 }
 
 # Every pair of positions with the same ID. A variant with no ID goes by its place.
@@ -70,7 +77,7 @@ namesakes <- function(known, new) {
 allele_maps <- function(known, new, pairs) {
   n <- nrow(pairs)
   if (is.null(known$allele1) || is.null(new$allele1)) {
-    return(list(offset = numeric(n), slope = rep(1, n), exact = logical(n)))
+    return(list(offset = numeric(n), slope = rep(1, n), exact = logical(n), lettered = logical(n)))
   }
   a1 <- toupper(known$allele1[pairs$known])
   a2 <- toupper(known$allele2[pairs$known])
@@ -85,7 +92,11 @@ allele_maps <- function(known, new, pairs) {
     half(a1, b2, a2, b1) | half(a2, b1, a1, b2), 4L,
     b1 == b2 & b1 == a1 & !unseen(b1), 5L, b1 == b2 & b1 == a2 & !unseen(b1), 6L
   )
-  list(offset = c(0, 2, 0, 2, 2, 0)[case], slope = c(1, -1, 1, -1, 0, 0)[case], exact = case <= 2)
+  lettered <- !is.na(case)
+  # A matrix is taken to count the same allele unless its letters say otherwise.
+  if (isTRUE(known$traced) || isTRUE(new$traced)) case[!lettered] <- 3L
+  list(offset = c(0, 2, 0, 2, 2, 0)[case], slope = c(1, -1, 1, -1, 0, 0)[case], exact = case <= 2,
+       lettered = lettered)
 }
 
 # Whether each entry outranks all others of its group.

@@ -34,6 +34,8 @@
 #' @param power The power of the polynomial kernel.
 #' @param bandwidth The \eqn{h} of the Gaussian kernel. Larger values make it more local.
 #' @param threads The number of threads; see [genokern-package].
+#' @param check_alleles Whether to refuse a matrix whose frequencies show that it counts other
+#'   alleles than the training or `reference` genotypes.
 #' @return A matrix named by sample IDs, with a row for each sample of `genotypes`.
 #' @seealso [varcomp_fit()] fits kernels, and [write_grm()] saves them for GCTA.
 #' @examples
@@ -43,7 +45,7 @@
 #' @export
 genetic_kernel <- function(genotypes, type = "product", reference = NULL, variants = NULL,
                            coding = "additive", weights = NULL, power = 2, bandwidth = 1,
-                           threads = NULL) {
+                           threads = NULL, check_alleles = TRUE) {
   genotypes <- as_genotypes(genotypes)
   training <- if (is.null(reference)) genotypes else as_genotypes(reference)
   input <- locate_input(new_input(type, variants, coding, weights, power, bandwidth), training)
@@ -58,8 +60,11 @@ genetic_kernel <- function(genotypes, type = "product", reference = NULL, varian
   sides <- list(recipe_side(recipe, source, rows))
   if (!is.null(reference)) {
     picks <- align_variants(variant_record(training, recipe$columns), genotypes)
-    new <- genotype_view(genotype_source(genotypes), seq_len(genotypes$n_samples), picks, coding)
-    sides <- c(list(new), sides)
+    new <- genotype_view(genotype_source(genotypes), seq_len(genotypes$n_samples), picks)
+    if (check_flag(check_alleles)) {
+      check_counted_alleles(replace(sides[[1]], "coding", "additive"), new, threads)
+    }
+    sides <- c(list(replace(new, "coding", coding)), sides)
   }
   names <- list(genotypes$samples, training$samples)
   kernel_matrix(list(recipe = recipe, sides = sides), threads, if (any(lengths(names) > 0)) names)

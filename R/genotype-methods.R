@@ -10,7 +10,8 @@
 #'   default, so the result can go straight into a test.
 #' @param ... Unused.
 #' @return Indexing and `as.matrix()` give a matrix with samples in rows that counts `allele1`,
-#'   with `NA` for a missing call. It holds integers, or doubles for dosages.
+#'   with `NA` for a missing call. It holds integers, or doubles for dosages. It is a plain
+#'   matrix; [predict.genokern_varcomp()] says how its alleles are found again.
 #'
 #'   `variant_table()` gives a data frame with `id`, `chr`, `pos`, `allele1` (the first allele of
 #'   a bim file, or ALT) and `allele2`.
@@ -45,12 +46,18 @@ check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
     abort("memory", c("A matrix of {length(rows)} by {length(columns)} exceeds 2^31 calls.",
                       i = "Take fewer at once. Every analysis also takes the handle itself."))
   }
-  arguments <- list(genotypes = genotype_source(x), rows = rows, columns = columns,
-                    dosage = has_dosages(x), threads = 1)
-  values <- run_job(.Call(wrap__genotype_values, arguments), "Reading")
-  dim(values) <- c(length(rows), length(columns))
+  values <- read_values(x, rows, columns, call)
+  remember_slice(x, columns)
   dimnames(values) <- list(x$samples[rows], variant_ids(x, columns))
   if (check_flag(drop)) drop(values) else values
+}
+
+read_values <- function(genotypes, rows, columns, call = caller_env()) {
+  arguments <- list(genotypes = genotype_source(genotypes, call), rows = as.integer(rows),
+                    columns = columns, dosage = has_dosages(genotypes), threads = 1)
+  values <- run_job(.Call(wrap__genotype_values, arguments), "Reading", call)
+  dim(values) <- c(length(rows), length(columns))
+  values
 }
 
 sample_rows <- function(index, genotypes, call) {

@@ -8,9 +8,14 @@
 #' any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
 #' calls take the training mean, and so do variants that cannot be matched, which a note counts.
 #'
-#' A matrix has no alleles, so it must count the same ones as the training genotypes; where the
-#' frequencies clearly contradict that, there is a warning. Without variant IDs, it must also have
-#' the same columns. Indexing a handle gives a matrix; [filter_genotypes()] keeps the alleles.
+#' A matrix has no alleles of its own. One taken from a handle in this R session, by indexing or
+#' `as.matrix()`, is recognised by its row names, column names and calls, and is recounted like the
+#' handle; a fit on one keeps the alleles. Any other matrix must count the same alleles as the
+#' training genotypes, and is refused where the frequencies show that it does not. Without variant
+#' IDs, it must also have the same columns.
+#'
+#' Summaries in the formula, as in `I(age - mean(age))`, keep their training values. A term that
+#' depends on the other rows in another way, such as `rank(age)`, is refused.
 #'
 #' @param object A fit from [knn_fit()] or [varcomp_fit()].
 #' @param newdata A data frame with the new people's IDs and covariates. If the model has no
@@ -38,10 +43,12 @@
 #' @export
 predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, kernels = NULL,
                                      se.fit = FALSE, # nolint: object_name_linter.
-                                     id = NULL, min_matched = 0.8, threads = NULL, ...) {
+                                     id = NULL, min_matched = 0.8, threads = NULL,
+                                     check_alleles = TRUE, ...) {
   fit <- current_fit(object)
   if (...length() > 0) abort("argument", "{.fn predict} got an argument that it does not know.")
   check_flag(se.fit)
+  check_flag(check_alleles)
   check_number(min_matched, 0, 1)
   threads <- resolve_threads(threads)
   new <- if (is.null(newdata) && is.null(genotypes) && is.null(kernels)) {
@@ -49,7 +56,11 @@ predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, k
   } else {
     new_samples(fit, newdata, genotypes, kernels, id, min_matched)
   }
-  if (isTRUE(new$alleles_unknown)) check_counted_alleles(fit, new, threads)
+  if (check_alleles && !is.null(new$picks)) {
+    model <- fit$model
+    old <- genotype_view(model$source, model$rows, variant_picks(seq_len(model$source$n_variants)))
+    check_counted_alleles(old, genotype_view(new$source, new$rows, new$picks), threads)
+  }
   values <- predict_blocks(fit, new, se.fit, threads)
   if (se.fit) c(values, residual.scale = sqrt(fit$theta[length(fit$theta)])) else values$fit
 }
@@ -121,34 +132,8 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
             `not genotyped` = length(usable) - length(new$at))
   if (any(lost > 0)) inform("No prediction for {sum(lost)} of {new$n} sample{?s}: {tally(lost)}.")
   if (is.null(genotypes)) return(new)
-  unknown <- is.null(fit$variants$allele1) || is.null(genotypes$variants$allele1)
   c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
-              source = genotype_source(genotypes, call), alleles_unknown = unknown,
-              dosages = has_dosages(genotypes)))
-}
-
-# Without allele letters, only frequencies can show that the two sides count different alleles.
-# Populations differ this much at a few variants in a hundred, and a few people at more; but hardly
-# anyone is homozygous for the minor allele at most variants.
-check_counted_alleles <- function(fit, new, threads, call = caller_env()) {
-  if (length(new$rows) == 0) return(invisible())
-  few <- length(new$rows) < 20
-  frequencies <- function(source, rows, picks) {
-    variant_moments(genotype_view(source, rows, picks), threads, call)$means / 2
-  }
-  model <- fit$model
-  old <- frequencies(model$source, model$rows, variant_picks(seq_len(model$source$n_variants)))
-  now <- frequencies(new$source, new$rows, new$picks)
-  telling <- which(abs(old - 0.5) > 0.2 & !is.na(now))
-  reversed <- sum(abs(now - old)[telling] > if (few) 0.5 else 0.45)
-  if (reversed > if (few) max(10, length(telling) / 2) else max(2, length(telling) / 10)) {
-    cli::cli_warn(c(
-      "{.arg genotypes} seems to count the other allele: the frequency is reversed at {reversed} of
-       the {length(telling)} variants with a clear minor allele.",
-      i = "A matrix does not say which allele it counts. Fit and predict from {.fn read_genotypes}
-           handles, which do, or recount the matrix."
-    ), class = "genokern_warning")
-  }
+              source = genotype_source(genotypes, call), dosages = has_dosages(genotypes)))
 }
 
 everyone_in <- function(target, fit, call) {

@@ -13,7 +13,8 @@ genetic_kernel(
   weights = NULL,
   power = 2,
   bandwidth = 1,
-  threads = NULL
+  threads = NULL,
+  check_alleles = TRUE
 )
 }
 \arguments{
@@ -39,6 +40,9 @@ allele frequency: \code{"beta"} is \code{dbeta(maf, 1, 25)^2}, \code{"wss"} is \
 \item{bandwidth}{The \eqn{h} of the Gaussian kernel. Larger values make it more local.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
+
+\item{check_alleles}{Whether to refuse a matrix whose frequencies show that it counts other
+alleles than the training or \code{reference} genotypes.}
 }
 \value{
 A matrix named by sample IDs, with a row for each sample of \code{genotypes}.

@@ -13,6 +13,7 @@
   id = NULL,
   min_matched = 0.8,
   threads = NULL,
+  check_alleles = TRUE,
   ...
 )
 }
@@ -38,6 +39,9 @@ about as long as the fit for each few hundred people.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
 
+\item{check_alleles}{Whether to refuse a matrix whose frequencies show that it counts other
+alleles than the training or \code{reference} genotypes.}
+
 \item{...}{Must be empty.}
 }
 \value{
@@ -55,9 +59,14 @@ swapped pair is recounted, and strands are never guessed, so A/T and C/G variant
 any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
 calls take the training mean, and so do variants that cannot be matched, which a note counts.
 
-A matrix has no alleles, so it must count the same ones as the training genotypes; where the
-frequencies clearly contradict that, there is a warning. Without variant IDs, it must also have
-the same columns. Indexing a handle gives a matrix; \code{\link[=filter_genotypes]{filter_genotypes()}} keeps the alleles.
+A matrix has no alleles of its own. One taken from a handle in this R session, by indexing or
+\code{as.matrix()}, is recognised by its row names, column names and calls, and is recounted like the
+handle; a fit on one keeps the alleles. Any other matrix must count the same alleles as the
+training genotypes, and is refused where the frequencies show that it does not. Without variant
+IDs, it must also have the same columns.
+
+Summaries in the formula, as in \code{I(age - mean(age))}, keep their training values. A term that
+depends on the other rows in another way, such as \code{rank(age)}, is refused.
 }
 \examples{
 genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)

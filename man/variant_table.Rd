@@ -25,7 +25,8 @@ default, so the result can go straight into a test.}
 }
 \value{
 Indexing and \code{as.matrix()} give a matrix with samples in rows that counts \code{allele1},
-with \code{NA} for a missing call. It holds integers, or doubles for dosages.
+with \code{NA} for a missing call. It holds integers, or doubles for dosages. It is a plain
+matrix; \code{\link[=predict.genokern_varcomp]{predict.genokern_varcomp()}} says how its alleles are found again.
 
 \code{variant_table()} gives a data frame with \code{id}, \code{chr}, \code{pos}, \code{allele1} (the first allele of
 a bim file, or ALT) and \code{allele2}.

@@ -114,7 +114,7 @@ test_that("what cannot be matched is counted, and too much of it is refused", {
                class = "genokern_error_variants")
   expect_length(quietly(predict(fit, new, cohort$g[, 1:10], min_matched = 0.3)), 40)
 
-  expect_warning(predict(fit, new, 2L - cohort$g), "other allele", class = "genokern_warning")
+  expect_error(predict(fit, new, 2L - cohort$g), "other allele", class = "genokern_error_variants")
 
   new$age[2] <- NA
   expect_message(predicted <- predict(fit, new, cohort$g[-150, ]), "2 of 40")
@@ -250,7 +250,8 @@ test_that("one person's reversed matrix is noticed", {
   cohort <- kernel_cohort()
   g <- withr::with_seed(1, matrix(rbinom(120 * 60, 2, 0.1), 120, dimnames = list(cohort$data$IID)))
   fit <- knn_fit(y ~ 1, cohort$data, g)
-  expect_warning(predict(fit, cohort$data[1, ], 2 - g), "other allele", class = "genokern_warning")
+  expect_error(predict(fit, cohort$data[1, ], 2 - g), "other allele",
+               class = "genokern_error_variants")
   expect_no_warning(for (i in 1:20) predict(fit, cohort$data[i, ], g))
 })
 
