@@ -5,7 +5,7 @@
 #'
 #' Each test adds the sum of its terms, scaled alike, to a null model fitted by REML on the whole
 #' sample, whatever the fit's own method. The kernel's diagonal is projected out, so that skewed
-#' errors do not inflate the test. The kernels must fit in memory: about 72 bytes for each of the
+#' errors do not inflate the test. The kernels must fit in memory: about 56 bytes for each of the
 #' \eqn{n^2} pairs at the defaults.
 #'
 #' @inheritParams cross_validate
@@ -22,7 +22,7 @@ knn_test <- function(fit, threads = NULL) {
   threads <- resolve_threads(threads)
   linear <- rowSums(fit$model$powers) == 1
   null_size <- if (all(linear)) 0 else sum(linear)
-  bytes <- 8 * length(fit$dual)^2 * (2 * null_size + 7) + genotype_bytes(fit$model)
+  bytes <- 8 * length(fit$dual)^2 * (2 * null_size + 5) + genotype_bytes(fit$model)
   check_memory(bytes, "This test",
                "Test a fit of fewer samples, or compare models with `cross_validate()`.")
   tests <- list(genetic = test_terms(fit, TRUE, FALSE, threads))
@@ -34,17 +34,10 @@ knn_test <- function(fit, threads = NULL) {
 
 # Tests the sum of the `tested` terms, given the `null` terms; both are logical.
 test_terms <- function(fit, tested, null, threads, call = caller_env()) {
-  network <- term_network(fit)
-  model <- fit$model
-  ols <- least_squares(model$x, model$y)
-  given <- diag(length(fit$sizes))[, null, drop = FALSE]
-  theta <- ols$variance
-  if (any(null)) {
-    model$batches <- NULL
-    runner <- batch_runner(model, mix_kernels(network, given), threads, call)
-    theta <- runner$run("reml", control = list(scaled_control(model, ols)))[[1]]$theta
-  }
-  network <- mix_kernels(network, cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0), given))
-  network_job(wrap__score_test, network, theta = theta, data = ols$data, label = "Testing",
-              threads = threads, call = call)
+  ols <- least_squares(fit$model$x, fit$model$y)
+  kernels <- cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0),
+                   diag(length(fit$sizes))[, null, drop = FALSE])
+  network_job(wrap__score_test, mix_kernels(term_network(fit), kernels), data = ols$data,
+              control = scaled_control(fit$model, ols), label = "Testing", threads = threads,
+              call = call)
 }

@@ -23,7 +23,7 @@ degree 2 and above explain any beyond the linear ones.
 \details{
 Each test adds the sum of its terms, scaled alike, to a null model fitted by REML on the whole
 sample, whatever the fit's own method. The kernel's diagonal is projected out, so that skewed
-errors do not inflate the test. The kernels must fit in memory: about 72 bytes for each of the
+errors do not inflate the test. The kernels must fit in memory: about 56 bytes for each of the
 \eqn{n^2} pairs at the defaults.
 }
 \examples{

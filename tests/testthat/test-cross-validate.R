@@ -103,3 +103,18 @@ test_that("knn_test() matches the dense score test", {
   expect_near(result$P.value / sapply(expected, imhof), c(1, 1), 1e-3)
   expect_identical(knn_test(quietly(varcomp_fit(y ~ age, case$data, diag(120))))$P.value, NA_real_)
 })
+
+test_that("single precision in large samples changes neither estimates nor tests", {
+  case <- kernel_cohort(n = 1000, m = 200, noise = 3)
+  # A tolerance this tight keeps REML and the whitening in double precision.
+  fits <- function(...) {
+    lapply(c(1e-7, 1e-9), function(tolerance) {
+      knn_fit(y ~ age, case$data, case$g, control = list(tolerance = tolerance), ...)
+    })
+  }
+  linear <- fits(degree = 1)
+  expect_equal(linear[[1]]$theta, linear[[2]]$theta, tolerance = 1e-5)
+  full <- fits()
+  expect_near(full[[1]]$log_likelihood, full[[2]]$log_likelihood, 1e-7)
+  expect_equal(knn_test(full[[1]]), knn_test(full[[2]]), tolerance = 1e-4)
+})

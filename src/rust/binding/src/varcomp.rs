@@ -33,13 +33,14 @@ fn map_batches<A: Send + Sync + 'static, T: Send + 'static, R: Into<Robj>>(
     spawn(args, run, move |all| List::from_values(all.into_iter().map(|one| convert(one).into())))
 }
 
+fn reml_settings(args: &Args) -> Result<reml::Settings> {
+    let control = args.list("control")?;
+    let (floor, tolerance) = (control.number("floor")?, control.number("tolerance")?);
+    Ok(reml::Settings { floor, tolerance, max_steps: control.count("max_steps")? })
+}
+
 #[extendr]
 fn batch_reml(args: List) -> Robj {
-    let settings = |batch: &Args| {
-        let control = batch.list("control")?;
-        let (floor, tolerance) = (control.number("floor")?, control.number("tolerance")?);
-        Ok(reml::Settings { floor, tolerance, max_steps: control.count("max_steps")? })
-    };
     let work = |problem: &Problem<'_>, settings: &_| {
         Ok((reml::fit(problem, *settings)?, problem.unweighted.s.clone()))
     };
@@ -54,7 +55,7 @@ fn batch_reml(args: List) -> Robj {
             solution = gls_list(fit.gls)
         )
     };
-    reply(args, |args| map_batches(args, settings, work, convert))
+    reply(args, |args| map_batches(args, reml_settings, work, convert))
 }
 
 /// An empty list for a batch whose covariance is not positive definite at its prior.
@@ -137,9 +138,14 @@ fn kernel_fault(args: List) -> Robj {
 #[extendr]
 fn score_test(args: List) -> Robj {
     reply(args, |args| {
-        let (theta, data) = (args.doubles("theta")?, args.matrix("data")?);
+        let (settings, data) = (reml_settings(args)?, args.matrix("data")?);
         let work = move |network: &Network<'_>, monitor: &Monitor| {
-            score::test(&Basis::open(network, monitor)?.kernels()?.as_refs(), theta, data, monitor)
+            score::test(
+                &Basis::open(network, monitor)?.kernels()?.as_refs(),
+                data,
+                settings,
+                monitor,
+            )
         };
         spawn(args, work, |test| {
             list!(statistic = test.statistic, ln_p = test.tail.map(|tail| tail.ln_p))

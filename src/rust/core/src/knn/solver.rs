@@ -8,6 +8,7 @@ use super::iterative::Preconditioner;
 use super::{Basis, Network};
 use crate::Result;
 use crate::linalg::cholesky;
+use crate::linalg::single::Precision;
 use crate::linalg::tiled::{Part, pieces};
 use crate::runtime::Monitor;
 use crate::runtime::memory::{self, Dense};
@@ -95,6 +96,7 @@ impl<'a> Solver<'a> {
 pub fn precisions(basis: &Basis<'_>, phi: f64, data: MatRef<'_, f64>) -> Result<Col<f64>> {
     let mut work = covariance(basis, phi)?;
     let factor = Factor::new(work.as_mut(), data, basis.monitor)?;
-    let (projection, _) = factor.ok_or_else(not_positive_definite)?.into_projection()?;
+    let projection =
+        factor.ok_or_else(not_positive_definite)?.into_projection(Precision::Double)?;
     Ok(projection.rb().diagonal().column_vector().to_owned())
 }

@@ -4,9 +4,10 @@
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
 use faer::traits::math_utils::{from_f64, sqrt_min_positive};
-use faer::{Mat, MatMut, MatRef, unzip, zip};
+use faer::{Mat, MatMut, MatRef};
 
-use super::tiled::{column_mut, transform_both_sides};
+use super::single::{self, convert};
+use super::tiled::{column_mut, symmetric_trace, transform_both_sides};
 use super::{add_scaled, dot, householder, vectorised};
 use crate::Result;
 use crate::runtime::Monitor;
@@ -18,7 +19,6 @@ pub const WIDTH: usize = 32;
 pub struct Band(pub Vec<[f64; WIDTH + 1]>);
 
 /// `Q' A Q` from the lower triangle of `a`, which is destroyed; `carried` becomes `Q' carried`.
-/// In single precision, the largest entries of `a` should be near one.
 pub fn reduce<T: RealField + Copy + Into<f64>>(
     mut a: MatMut<'_, T>,
     mut carried: MatMut<'_, f64>,
@@ -43,8 +43,16 @@ pub fn reduce<T: RealField + Copy + Into<f64>>(
     Ok(Band((0..n).map(|j| std::array::from_fn(|below| entry(j + below, j))).collect()))
 }
 
-fn convert<A: Copy, B>(matrix: MatRef<'_, A>, entry: impl Fn(A) -> B) -> Mat<B> {
-    zip!(matrix).map(|unzip!(x)| entry(*x))
+/// [`reduce`] in single precision, so to about seven digits of the largest eigenvalue.
+pub fn reduce_roughly(
+    a: MatMut<'_, f64>,
+    carried: MatMut<'_, f64>,
+    monitor: &Monitor,
+) -> Result<Band> {
+    let size = symmetric_trace(a.rb(), a.rb(), monitor)?.sqrt().max(f64::MIN_POSITIVE);
+    let mut band = reduce(single::narrow(a, size.recip(), monitor)?, carried, monitor)?;
+    band.0.as_flattened_mut().iter_mut().for_each(|x| *x *= size);
+    Ok(band)
 }
 
 /// Overwrites `panel` with the `R` of its QR decomposition, and gives the `U` and `V` of

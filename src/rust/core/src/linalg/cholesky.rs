@@ -12,6 +12,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+use super::single;
 use super::tiled::{Part, add_product, for_each_tile, pieces};
 use crate::Result;
 use crate::runtime::Monitor;
@@ -75,10 +76,9 @@ pub fn log_determinant(factor: MatRef<'_, f64>) -> f64 {
     2.0 * factor.diagonal().column_vector().iter().map(|x| x.ln()).sum::<f64>()
 }
 
-/// Overwrites `b` with `A^-1 b`.
-pub fn solve(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
-    let blocks: Vec<_> = pieces(0..factor.nrows(), BLOCK).collect();
-    for at in &blocks {
+/// Overwrites `b` with `L^-1 b`.
+pub fn whiten(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+    for at in pieces(0..factor.nrows(), BLOCK) {
         let (mut head, tail) = b.rb_mut().get_mut(at.start.., ..).split_at_row_mut(at.len());
         solve_lower_triangular_in_place(
             factor.get(at.clone(), at.clone()),
@@ -88,7 +88,13 @@ pub fn solve(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor)
         let panel = factor.get(at.end.., at.clone());
         add_product(tail, Part::Whole, -1.0, (panel, head.rb()), monitor)?;
     }
-    for at in blocks.iter().rev() {
+    Ok(())
+}
+
+/// Overwrites `b` with `A^-1 b`.
+pub fn solve(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+    whiten(factor, b.rb_mut(), monitor)?;
+    for at in pieces(0..factor.nrows(), BLOCK).collect::<Vec<_>>().iter().rev() {
         let (head, mut tail) = b.rb_mut().get_mut(..at.end, ..).split_at_row_mut(at.start);
         let block = factor.get(at.clone(), at.clone()).transpose();
         solve_upper_triangular_in_place(block, tail.rb_mut(), Par::Seq);
@@ -99,14 +105,17 @@ pub fn solve(factor: MatRef<'_, f64>, mut b: MatMut<'_, f64>, monitor: &Monitor)
 }
 
 /// Overwrites `L` with `L^-1`. Zeros above the diagonal stay zeros.
-pub fn invert_factor(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+pub fn invert_factor<T: RealField + Copy>(
+    mut factor: MatMut<'_, T>,
+    monitor: &Monitor,
+) -> Result<()> {
     for at in pieces(0..factor.nrows(), BLOCK) {
         let (_, _, left, right) = factor.rb_mut().split_at_mut(at.start, at.start);
         let (row, below) = left.split_at_row_mut(at.len());
         let (mut block, _, mut panel, _) = right.split_at_mut(at.len(), at.len());
         let inverse = inverse_of(block.rb());
         times_triangle(panel.rb_mut(), (-&inverse).as_ref(), true, monitor)?;
-        add_product(below, Part::Whole, 1.0, (panel.rb(), row.rb()), monitor)?;
+        add_product(below, Part::Whole, T::one(), (panel.rb(), row.rb()), monitor)?;
         times_triangle(row.transpose_mut(), inverse.transpose(), false, monitor)?;
         block.copy_from(inverse);
     }
@@ -114,17 +123,24 @@ pub fn invert_factor(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<(
 }
 
 /// Overwrites `L` with the lower triangle of `A^-1 = L^-T L^-1`.
-pub fn invert(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+pub fn invert<T: RealField + Copy>(mut factor: MatMut<'_, T>, monitor: &Monitor) -> Result<()> {
     invert_factor(factor.rb_mut(), monitor)?;
     for at in pieces(0..factor.nrows(), BLOCK) {
         let (done, _, row, mut block) =
             factor.rb_mut().get_mut(..at.end, ..at.end).split_at_mut(at.start, at.start);
         let (inverse, transposed) = (block.to_owned(), row.rb().transpose().to_owned());
-        add_product(done, Part::Lower, 1.0, (transposed.as_ref(), row.rb()), monitor)?;
+        add_product(done, Part::Lower, T::one(), (transposed.as_ref(), row.rb()), monitor)?;
         times_triangle(row.transpose_mut(), inverse.as_ref(), true, monitor)?;
         block.copy_from(inverse.transpose() * &inverse);
     }
     Ok(())
+}
+
+/// [`invert`] in single precision.
+pub fn invert_roughly(mut factor: MatMut<'_, f64>, monitor: &Monitor) -> Result<()> {
+    let scale = factor.rb().diagonal().column_vector().norm_max().recip();
+    invert(single::narrow(factor.rb_mut(), scale, monitor)?, monitor)?;
+    single::widen(factor, scale * scale, monitor)
 }
 
 #[cfg(test)]

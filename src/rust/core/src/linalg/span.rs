@@ -31,10 +31,11 @@ impl Span {
         let scratch = cholesky_in_place_scratch::<usize, f64>(size, Par::Seq, Default::default());
         let mut scratch = MemBuffer::new(scratch);
         let (stack, params) = (MemStack::new(&mut scratch), Default::default());
-        let pivots = cholesky_in_place(gram.as_mut(), &mut order, &mut places, Par::Seq, stack, params)
-            .map_err(|_| Error::new(Kind::Numerical, "Inner products were not finite."))?
-            .0
-            .rank;
+        let pivots =
+            cholesky_in_place(gram.as_mut(), &mut order, &mut places, Par::Seq, stack, params)
+                .map_err(|_| Error::new(Kind::Numerical, "Inner products were not finite."))?
+                .0
+                .rank;
         let rank = (0..pivots).take_while(|&j| gram[(j, j)].powi(2) > DEPENDENT).count();
         gram.truncate(size, rank);
         (0..rank).for_each(|j| gram.col_as_slice_mut(j)[..j].fill(0.0));

@@ -1,13 +1,11 @@
 //! Eigenvalues of a large symmetric matrix, in steps short enough to cancel.
 
-use faer::reborrow::ReborrowMut;
-use faer::{Mat, MatMut, MatRef};
+use faer::{Mat, MatMut};
 
 use super::band::{self, Band, WIDTH};
-use super::tiled::{column, column_mut, symmetric_trace};
-use super::{add_scaled, dot, householder, vectorised};
-use crate::runtime::Monitor;
-use crate::runtime::memory::{self, Dense};
+use super::lanes::{LANES, Lanes};
+use super::{householder, vectorised};
+use crate::runtime::{Monitor, memory};
 use crate::{Error, Kind, Result};
 
 /// The eigenvalues, in no order, from the lower triangle of `a`, which is destroyed.
@@ -22,18 +20,97 @@ pub fn spectrum(a: MatMut<'_, f64>, vector: &mut [f64], monitor: &Monitor) -> Re
 
 /// The diagonal and the subdiagonal of a tridiagonal matrix with the eigenvalues of `a`, to single
 /// precision relative to the largest. That halves the time.
-pub fn rough_tridiagonal(a: MatRef<'_, f64>, monitor: &Monitor) -> Result<(Vec<f64>, Vec<f64>)> {
+pub fn rough_tridiagonal(a: MatMut<'_, f64>, monitor: &Monitor) -> Result<(Vec<f64>, Vec<f64>)> {
     let n = a.nrows();
-    let size = symmetric_trace(a, a, monitor)?.sqrt().max(f64::MIN_POSITIVE);
-    let (mut storage, scale) = (Dense::zeros(n, n)?, size.recip());
-    let mut single = storage.as_mut_of::<f32>();
-    for j in 0..n {
-        let entries = column_mut(single.rb_mut(), j)[j..].iter_mut().zip(&column(a, j)[j..]);
-        entries.for_each(|(out, x)| *out = (x * scale) as f32);
-    }
-    let mut band = band::reduce(single, Mat::zeros(n, 0).as_mut(), monitor)?;
-    band.0.as_flattened_mut().iter_mut().for_each(|x| *x *= size);
+    let band = band::reduce_roughly(a, Mat::zeros(n, 0).as_mut(), monitor)?;
     tridiagonalise(&band, &mut vec![0.0; n], monitor)
+}
+
+/// A band with room for a bulge, padded with zeros so that every block is whole. Entries above
+/// the diagonal are kept only within the blocks that are reflected on both sides.
+struct Bulging(Vec<f64>);
+
+type Piece = [f64; WIDTH];
+
+impl Bulging {
+    const STRIDE: usize = 3 * WIDTH;
+
+    fn new(band: &Band) -> Result<Self> {
+        let mut a = Self(memory::filled((Self::STRIDE + 1) * (band.0.len() + 3 * WIDTH), 0.0)?);
+        for (j, entries) in band.0.iter().enumerate() {
+            for (below, &entry) in entries.iter().enumerate() {
+                (a.piece(j + below, j)[0], a.piece(j, j + below)[0]) = (entry, entry);
+            }
+        }
+        Ok(a)
+    }
+
+    /// The entries from `(i, j)` down.
+    #[inline(always)]
+    fn piece(&mut self, i: usize, j: usize) -> &mut Piece {
+        self.0[i + Self::STRIDE * j..].first_chunk_mut().expect("the band is padded")
+    }
+
+    /// The block at `(i, j)` times `v`.
+    #[inline(always)]
+    fn times(&mut self, i: usize, j: usize, v: &Piece) -> Piece {
+        let mut product = [0.0; WIDTH];
+        for (k, &v) in v.iter().enumerate() {
+            subtract(&mut product, -v, self.piece(i, j + k));
+        }
+        product
+    }
+
+    #[inline(always)]
+    fn reflect_diagonal_block(&mut self, start: usize, v: &Piece) {
+        // The last sweep's block ended one column earlier.
+        let last = start + WIDTH - 1;
+        (start..last).for_each(|j| self.piece(j, last)[0] = self.piece(last, j)[0]);
+        let mut w = self.times(start, start, v);
+        let shift = inner(&w, v) / 2.0;
+        subtract(&mut w, shift, v);
+        for k in 0..WIDTH {
+            let entries = self.piece(start, start + k);
+            subtract(entries, v[k], &w);
+            subtract(entries, w[k], v);
+        }
+    }
+
+    /// Reflects the block below the diagonal one at `start` on the right, which fills it, and
+    /// then on the left to clear its first column. Gives that second reflector.
+    #[inline(always)]
+    fn move_bulge(&mut self, start: usize, v: &Piece) -> Piece {
+        let (top, mut next) = (start + WIDTH, [0.0; WIDTH]);
+        let w = self.times(top, start, v);
+        subtract(self.piece(top, start), v[0], &w);
+        householder::clear(self.piece(top, start), &mut next);
+        for (k, &v) in v.iter().enumerate().skip(1) {
+            let entries = self.piece(top, start + k);
+            subtract(entries, v, &w);
+            subtract(entries, inner(entries, &next), &next);
+        }
+        next
+    }
+}
+
+#[inline(always)]
+fn subtract(y: &mut Piece, scale: f64, x: &Piece) {
+    let (old, x) = (lanes(y), lanes(x));
+    *y = bytemuck::cast::<[Lanes; WIDTH / LANES], _>(std::array::from_fn(
+        #[inline(always)]
+        |i| old[i] - x[i] * scale,
+    ));
+}
+
+#[inline(always)]
+fn inner(a: &Piece, b: &Piece) -> f64 {
+    let ([a, b, c, d], [e, f, g, h]) = (lanes(a), lanes(b));
+    ((a * e + b * f) + (c * g + d * h)).sum()
+}
+
+#[inline(always)]
+fn lanes(piece: &Piece) -> [Lanes; WIDTH / LANES] {
+    bytemuck::cast(*piece)
 }
 
 /// Clears each column with a reflection, and chases the bulge that it makes off the end.
@@ -42,55 +119,26 @@ fn tridiagonalise(
     vector: &mut [f64],
     monitor: &Monitor,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
-    let n = vector.len();
-    // Entry (i, j) is in row i - j, with room for the bulge.
-    let mut a = memory::zeros(2 * WIDTH + 1, n)?;
-    (0..n).for_each(|j| column_mut(a.as_mut(), j)[..=WIDTH].copy_from_slice(&band.0[j]));
+    let (n, mut a) = (vector.len(), Bulging::new(band)?);
+    let mut carried = [vector, &[0.0; WIDTH][..]].concat();
     for first in 0..n.saturating_sub(2) {
         monitor.check()?;
-        let mut cleared = first;
-        for start in (first + 1..n - 1).step_by(WIDTH) {
-            let v = &mut [0.0; WIDTH][..WIDTH.min(n - start)];
-            householder::clear(
-                &mut column_mut(a.as_mut(), cleared)[start - cleared..][..v.len()],
-                v,
-            );
-            let reflect = |x: &mut [f64]| add_scaled(x, -dot(v, x), v);
-            for j in cleared + 1..start {
-                reflect(&mut column_mut(a.as_mut(), j)[start - j..][..v.len()]);
-            }
-            reflect(&mut vector[start..][..v.len()]);
-            reflect_columns(a.get_mut(.., start..start + v.len()), v);
-            cleared = start;
-        }
+        let mut v = [0.0; WIDTH];
+        householder::clear(a.piece(first + 1, first), &mut v);
+        vectorised(
+            #[inline(always)]
+            || {
+                for start in (first + 1..n).step_by(WIDTH) {
+                    let x = carried[start..].first_chunk_mut().expect("the vector is padded");
+                    subtract(x, inner(x, &v), &v);
+                    a.reflect_diagonal_block(start, &v);
+                    v = a.move_bulge(start, &v);
+                }
+            },
+        );
     }
-    Ok((0..n).map(|j| (a[(0, j)], a[(1, j)])).unzip())
-}
-
-/// Reflects a diagonal block on both sides, and the block below it on the right.
-fn reflect_columns(mut a: MatMut<'_, f64>, v: &[f64]) {
-    const LONG: usize = 2 * WIDTH;
-    let (mut w, mut padded) = ([0.0; LONG + WIDTH], [0.0; LONG + WIDTH]);
-    padded[..v.len()].copy_from_slice(v);
-    vectorised(
-        #[inline(always)]
-        || {
-            for j in 0..v.len() {
-                let entries = &column(a.as_ref(), j)[..LONG];
-                w[j..].iter_mut().zip(entries).for_each(|(w, x)| *w += v[j] * x);
-            }
-            for j in 0..v.len() {
-                w[j] += dot(&column(a.as_ref(), j)[1..=WIDTH], &padded[j + 1..][..WIDTH]);
-            }
-            let shift = dot(&w[..v.len()], v) / 2.0;
-            w.iter_mut().zip(v).for_each(|(w, v)| *w -= shift * v);
-            for j in 0..v.len() {
-                let entries = &mut column_mut(a.as_mut(), j)[..LONG];
-                let (w, v) = (&w[j..][..LONG], &padded[j..][..LONG]);
-                (0..LONG).for_each(|i| entries[i] -= w[i] * v[0] + v[i] * w[0]);
-            }
-        },
-    );
+    vector.copy_from_slice(&carried[..n]);
+    Ok((0..n).map(|j| (a.piece(j, j)[0], a.piece(j + 1, j)[0])).unzip())
 }
 
 /// Implicit QR steps with Wilkinson's shift on a tridiagonal matrix.
@@ -139,6 +187,7 @@ mod tests {
 
     use super::*;
     use crate::linalg::eigen;
+    use crate::linalg::tiled::column;
 
     #[test]
     fn agrees_with_a_full_decomposition() {
@@ -152,6 +201,13 @@ mod tests {
             let full = eigen(a.as_ref(), Par::Seq).unwrap();
             let rotated = (full.vectors.transpose() * ColRef::from_slice(&y)).as_mat().to_owned();
             let expected = positive_part(&full.values, column(rotated.as_ref(), 0));
+
+            let (mut rough, mut below) =
+                rough_tridiagonal(a.clone().as_mut(), &Monitor::default()).unwrap();
+            diagonalise(&mut rough, &mut below, &mut y.clone(), &Monitor::default()).unwrap();
+            rough.sort_by(f64::total_cmp);
+            let slack = 2e-6 * a.norm_l2();
+            assert!(rough.iter().zip(&full.values).all(|(a, b)| (a - b).abs() <= slack));
 
             let mut y = y;
             let mut values = spectrum(a.clone().as_mut(), &mut y, &Monitor::default()).unwrap();

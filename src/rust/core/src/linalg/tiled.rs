@@ -11,7 +11,7 @@ use faer::traits::math_utils::from_f64;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use super::{dot, vectorised};
+use super::{add_scaled, dot};
 use crate::Result;
 use crate::runtime::Monitor;
 use crate::runtime::memory::Dense;
@@ -61,6 +61,18 @@ pub fn for_each_tile<T: Send>(
     tiles.into_iter().par_bridge().try_for_each(|(rows, columns, tile)| {
         monitor.check()?;
         work(rows, columns, tile)
+    })
+}
+
+/// Calls `work(j, column)` on every column.
+pub fn for_each_column(
+    matrix: MatMut<'_, f64>,
+    monitor: &Monitor,
+    work: impl Fn(usize, &mut [f64]) + Sync,
+) -> Result<()> {
+    for_each_tile(matrix, Part::Whole, (usize::MAX / 2, 64), monitor, |_, columns, mut strip| {
+        columns.enumerate().for_each(|(at, j)| work(j, column_mut(strip.rb_mut(), at)));
+        Ok(())
     })
 }
 
@@ -165,22 +177,13 @@ pub fn combine(
     shift: f64,
     monitor: &Monitor,
 ) -> Result<()> {
-    for_each_tile(out, Part::Whole, (usize::MAX / 2, 64), monitor, |_, columns, mut strip| {
-        for j in columns.clone() {
-            let out = &mut column_mut(strip.rb_mut(), j - columns.start)[j..];
-            vectorised(
-                #[inline(always)]
-                || {
-                    out.fill(0.0);
-                    for (&matrix, &weight) in matrices.iter().zip(weights) {
-                        let values = &column(matrix, j)[j..];
-                        out.iter_mut().zip(values).for_each(|(out, x)| *out += weight * x);
-                    }
-                },
-            );
-            out[0] += shift;
+    for_each_column(out, monitor, |j, out| {
+        let out = &mut out[j..];
+        out.fill(0.0);
+        for (&matrix, &weight) in matrices.iter().zip(weights) {
+            add_scaled(out, weight, &column(matrix, j)[j..]);
         }
-        Ok(())
+        out[0] += shift;
     })
 }
 

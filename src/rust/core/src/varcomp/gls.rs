@@ -4,6 +4,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, Mat, MatMut, MatRef};
 
 use crate::linalg::cholesky;
+use crate::linalg::single::Precision;
 use crate::linalg::tiled::{Part, add_product, product};
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
@@ -74,9 +75,9 @@ impl<'a> Factor<'a> {
         Ok(Some(Self { lower, gls, log_likelihood: -deviance / 2.0, monitor }))
     }
 
-    /// `L^-1`, in place of the factor.
-    pub fn into_whitener(mut self) -> Result<MatMut<'a, f64>> {
-        cholesky::invert_factor(self.lower.rb_mut(), self.monitor).map(|()| self.lower)
+    /// Only the lower triangle is `L`.
+    pub fn into_lower(self) -> MatMut<'a, f64> {
+        self.lower
     }
 
     /// Overwrites `b` with `P b`.
@@ -89,11 +90,14 @@ impl<'a> Factor<'a> {
     }
 
     /// The lower triangle of `P`, in place of the factor.
-    pub fn into_projection(mut self) -> Result<(MatMut<'a, f64>, Gls)> {
-        cholesky::invert(self.lower.rb_mut(), self.monitor)?;
+    pub fn into_projection(mut self, precision: Precision) -> Result<MatMut<'a, f64>> {
+        match precision {
+            Precision::Single => cholesky::invert_roughly(self.lower.rb_mut(), self.monitor)?,
+            Precision::Double => cholesky::invert(self.lower.rb_mut(), self.monitor)?,
+        }
         let left = &self.gls.weighted * &self.gls.covariance;
         let factors = (left.as_ref(), self.gls.weighted.transpose());
         add_product(self.lower.rb_mut(), Part::Lower, -1.0, factors, self.monitor)?;
-        Ok((self.lower, self.gls))
+        Ok(self.lower)
     }
 }

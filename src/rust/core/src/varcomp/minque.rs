@@ -5,6 +5,7 @@ use faer::{ColRef, MatMut, MatRef, unzip, zip};
 
 use super::{Equations, Problem, Whitened, not_positive_definite};
 use crate::Result;
+use crate::linalg::single::Precision;
 use crate::linalg::spectrum::spectrum;
 use crate::linalg::tiled::{
     Part, add_product, column, combine, mirror, product, symmetric_product,
@@ -23,7 +24,7 @@ pub fn equations(problem: &Problem<'_>, prior: &[f64]) -> Result<Option<(Equatio
         let deviance = problem.degrees_of_freedom() * phi.ln() + problem.squares() / phi;
         return Ok(Some((scaled, -deviance / 2.0)));
     }
-    let Some(whitened) = Whitened::new(problem, prior)? else { return Ok(None) };
+    let Some(whitened) = Whitened::new(problem, prior, Precision::Double)? else { return Ok(None) };
     let Equations { s, q } = whitened.problem(problem.monitor)?.unweighted;
     let terms = whitened.original_terms();
     let s = terms.transpose() * s * &terms;
@@ -42,10 +43,9 @@ fn transform(mut a: MatMut<'_, f64>, t: MatRef<'_, f64>, monitor: &Monitor) -> R
 /// The estimate `y' P (Σ weights_l K_l) P y`, after setting the negative eigenvalues of its
 /// matrix to zero: the repair of a negative error variance in Shen (2019), section 3.2.1.
 pub fn repair(problem: &Problem<'_>, prior: &[f64], weights: &[f64]) -> Result<f64> {
-    let n = problem.n_samples();
-    let (mut work, mut form) = (Dense::zeros(n, n)?, Dense::zeros(n, n)?);
+    let (mut work, mut form) = (problem.square()?, problem.square()?);
     let factor = problem.factor(prior, work.as_mut())?.ok_or_else(not_positive_definite)?;
-    let (mut projection, _) = factor.into_projection()?;
+    let mut projection = factor.into_projection(Precision::Double)?;
     mirror(projection.rb_mut(), problem.monitor)?;
     problem.combine(weights, form.as_mut())?;
     transform(form.as_mut(), projection.rb(), problem.monitor)?;
@@ -61,12 +61,11 @@ pub fn apply_forms(
     weights: MatRef<'_, f64>,
     z: MatRef<'_, f64>,
 ) -> Result<Vec<Dense>> {
-    let n = problem.n_samples();
-    let mut work = Dense::zeros(n, n)?;
+    let mut work = problem.square()?;
     let factor = problem.factor(prior, work.as_mut())?.ok_or_else(not_positive_definite)?;
     let mut projected = z.to_owned();
     factor.project(projected.as_mut())?;
-    let forms = (0..weights.ncols()).map(|_| Dense::zeros(n, z.ncols()));
+    let forms = (0..weights.ncols()).map(|_| Dense::zeros(z.nrows(), z.ncols()));
     let mut forms = forms.collect::<Result<Vec<_>>>()?;
     for (term, weights) in weights.row_iter().enumerate() {
         let image = match problem.kernels.get(term) {

@@ -7,6 +7,10 @@ use super::Factor;
 use crate::Result;
 use crate::linalg::tiled::{combine, symmetric_product, symmetric_trace};
 use crate::runtime::Monitor;
+use crate::runtime::memory::Dense;
+
+/// From this many samples, steps cost enough to be worth saving.
+const LARGE: usize = 1000;
 
 /// MINQUE's equations `S θ = q`, with `S_ij = tr(P K_i P K_j)` and `q_i = y' P K_i P y`.
 #[derive(Clone)]
@@ -23,6 +27,8 @@ pub struct Problem<'a> {
     pub unweighted: Equations,
     /// The kernels of which the covariates leave nothing but rounding error.
     absorbed: Vec<usize>,
+    /// Each term's Frobenius norm.
+    pub(super) norms: Vec<f64>,
     pub monitor: &'a Monitor,
 }
 
@@ -46,7 +52,7 @@ impl<'a> Problem<'a> {
         let mut products = products.collect::<Result<Vec<_>>>()?;
         products.push(data.to_owned());
         let forms: Vec<_> = products.iter().map(|product| data.transpose() * product).collect();
-        let (mut s, mut absorbed) = (Mat::zeros(count + 1, count + 1), Vec::new());
+        let (mut s, mut norms) = (Mat::zeros(count + 1, count + 1), Vec::new());
         for (i, j) in (0..=count).flat_map(|i| (i..=count).map(move |j| (i, j))) {
             let whole = match (kernels.get(i), kernels.get(j)) {
                 (Some(&a), Some(&b)) => symmetric_trace(a, b, monitor)?,
@@ -56,18 +62,26 @@ impl<'a> Problem<'a> {
             s[(i, j)] = whole - 2.0 * inner(products[i].get(.., ..p), products[j].get(.., ..p))
                 + inner(forms[i].get(..p, ..p), forms[j].get(..p, ..p));
             s[(j, i)] = s[(i, j)];
-            if i == j && s[(i, i)] <= 1e-13 * whole {
-                absorbed.push(i);
-            }
+            norms.extend((i == j).then(|| whole.sqrt()));
         }
+        let absorbed = (0..=count).filter(|&i| s[(i, i)] <= 1e-13 * norms[i].powi(2)).collect();
         let unweighted = Equations { s, q: forms.iter().map(|form| form[(p, p)]).collect() };
-        let mut problem = Self { kernels, data, unweighted, absorbed, monitor };
+        let mut problem = Self { kernels, data, unweighted, absorbed, norms, monitor };
         problem.unweighted = problem.without_absorbed(problem.unweighted.clone());
         Ok(problem)
     }
 
     pub fn n_samples(&self) -> usize {
         self.data.nrows()
+    }
+
+    pub(super) fn is_large(&self) -> bool {
+        self.n_samples() >= LARGE
+    }
+
+    /// Zeros the size of a kernel.
+    pub(super) fn square(&self) -> Result<Dense> {
+        Dense::zeros(self.n_samples(), self.n_samples())
     }
 
     pub fn degrees_of_freedom(&self) -> f64 {

@@ -5,16 +5,40 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 use rayon::prelude::*;
 
+use super::reml::Settings;
 use super::{Gls, Problem};
 use crate::Result;
 use crate::linalg::band;
+use crate::linalg::single::Precision;
 use crate::optim::minimise;
 
 /// The spacing of the logarithms of the ratios tried first.
 const SPACING: f64 = 1.5;
 
-/// The best `[θ, φ]` with `φ` at least `floor`.
-pub fn maximise(problem: &Problem<'_>, floor: f64, mut work: MatMut<'_, f64>) -> Result<Vec<f64>> {
+/// The best `[θ, φ]` with `φ` at least the floor.
+pub fn maximise(
+    problem: &Problem<'_>,
+    settings: Settings,
+    mut work: MatMut<'_, f64>,
+) -> Result<Vec<f64>> {
+    // Single precision is tried if it would suit a kernel that explains half of the variance.
+    let mean = problem.unweighted.s[(0, 1)] / problem.degrees_of_freedom();
+    let suits_single = |theta: &[f64]| settings.precision(problem, theta) == Precision::Single;
+    if suits_single(&[1.0, mean]) {
+        let theta = search(problem, settings.floor, work.rb_mut(), Precision::Single)?;
+        if suits_single(&theta) {
+            return Ok(theta);
+        }
+    }
+    search(problem, settings.floor, work, Precision::Double)
+}
+
+fn search(
+    problem: &Problem<'_>,
+    floor: f64,
+    mut work: MatMut<'_, f64>,
+    precision: Precision,
+) -> Result<Vec<f64>> {
     let freedom = problem.degrees_of_freedom();
     let size = (problem.unweighted.s[(0, 0)] / freedom).sqrt();
     let without_kernel = vec![0.0, (problem.squares() / freedom).max(floor)];
@@ -23,7 +47,10 @@ pub fn maximise(problem: &Problem<'_>, floor: f64, mut work: MatMut<'_, f64>) ->
     }
     let mut data = problem.data.to_owned();
     problem.combine(&[size.recip(), 0.0], work.rb_mut())?;
-    let band = band::reduce(work, data.as_mut(), problem.monitor)?;
+    let band = match precision {
+        Precision::Single => band::reduce_roughly(work, data.as_mut(), problem.monitor)?,
+        Precision::Double => band::reduce(work, data.as_mut(), problem.monitor)?,
+    };
 
     let fit = |log_ratio: f64| {
         problem.monitor.check().ok()?;

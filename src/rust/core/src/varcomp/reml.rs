@@ -7,10 +7,11 @@ use faer::{Col, ColRef, Mat, MatMut};
 
 use super::{Equations, Factor, Gls, Problem, bounded, not_positive_definite, profile};
 use crate::Result;
-use crate::runtime::memory::Dense;
+use crate::linalg::dot;
+use crate::linalg::single::Precision;
 
-/// From this many samples, steps cost enough to be worth saving.
-const LARGE: usize = 1000;
+/// The most that `V - φ I` may be times `φ`, in Frobenius norm, for single precision to serve.
+const SINGLE_CONDITION: f64 = 500.0;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -19,6 +20,16 @@ pub struct Settings {
     /// The log-likelihood that may be left to gain.
     pub tolerance: f64,
     pub max_steps: usize,
+}
+
+impl Settings {
+    /// Single precision, where it saves time and loses far less than the tolerance.
+    pub(super) fn precision(self, problem: &Problem<'_>, theta: &[f64]) -> Precision {
+        let (phi, genetic) = theta.split_last().expect("the components end with φ");
+        let size = dot(genetic, &problem.norms[..genetic.len()]);
+        let suits = problem.is_large() && self.tolerance >= 1e-8 && size <= SINGLE_CONDITION * phi;
+        if suits { Precision::Single } else { Precision::Double }
+    }
 }
 
 pub struct Fit {
@@ -32,16 +43,25 @@ pub struct Fit {
 }
 
 pub fn fit(problem: &Problem<'_>, settings: Settings) -> Result<Fit> {
-    let mut work = Dense::zeros(problem.n_samples(), problem.n_samples())?;
+    let mut work = problem.square()?;
     let mut search = Search::from(match problem.kernels.len() {
-        1 => profile::maximise(problem, settings.floor, work.as_mut())?,
-        _ if problem.n_samples() < LARGE => start(problem, settings.floor)?,
-        _ => start_from_half(problem, settings)?,
+        1 => profile::maximise(problem, settings, work.as_mut())?,
+        _ if problem.is_large() => start_from_half(problem, settings)?,
+        _ => start(problem, settings.floor)?,
     });
     loop {
         if let Some(fit) = search.advance(problem, settings, work.as_mut())? {
             return Ok(fit);
         }
+    }
+}
+
+/// The components alone, which for one kernel take no factorisation.
+pub fn components(problem: &Problem<'_>, settings: Settings) -> Result<Vec<f64>> {
+    match problem.kernels.len() {
+        0 => Ok(vec![problem.squares() / problem.degrees_of_freedom()]),
+        1 => profile::maximise(problem, settings, problem.square()?.as_mut()),
+        _ => fit(problem, settings).map(|fit| fit.theta),
     }
 }
 
@@ -61,13 +81,8 @@ fn start_from_half(problem: &Problem<'_>, settings: Settings) -> Result<Vec<f64>
     let kernels = problem.kernels.iter().map(|kernel| kernel.get(..half, ..half)).collect();
     let part = Problem::new(kernels, problem.data.get(..half, p..), problem.monitor)?;
     let rough = fit(&part, Settings { tolerance: 1.0, max_steps: 10, ..settings })?;
-    let live = |i: usize| problem.unweighted.s[(i, i)] > 0.0;
-    Ok(rough
-        .theta
-        .iter()
-        .enumerate()
-        .map(|(i, &theta)| if live(i) { theta } else { 0.0 })
-        .collect())
+    let live = |(i, theta)| if problem.unweighted.s[(i, i)] > 0.0 { theta } else { 0.0 };
+    Ok(rough.theta.into_iter().enumerate().map(live).collect())
 }
 
 /// A point whose likelihood was good enough.
@@ -124,7 +139,7 @@ impl Search {
         factor.project(projected.as_mut())?;
         let s = effects.transpose() * projected;
         let average = problem.without_absorbed(Equations { s, q });
-        let (log_likelihood, large) = (factor.log_likelihood, problem.n_samples() >= LARGE);
+        let (log_likelihood, large) = (factor.log_likelihood, problem.is_large());
         let was_last = |last: &Point| last.was_last(log_likelihood, settings.tolerance, large);
         // With one kernel, the start is the optimum.
         let converged = problem.kernels.len() == 1 || self.last.as_ref().is_some_and(was_last);
@@ -132,7 +147,7 @@ impl Search {
             let (s, gls, steps) = (average.s, factor.gls, self.steps.max(1));
             return Ok(Some(Fit { theta, log_likelihood, s, gls, steps, converged }));
         }
-        let (projection, _) = factor.into_projection()?;
+        let projection = factor.into_projection(settings.precision(problem, &theta))?;
         let traces = problem.traces(projection.rb())?;
         self.step(&average, &traces, log_likelihood, settings.floor).map(|()| None)
     }

@@ -1,12 +1,14 @@
 //! A problem in the coordinates in which the covariance `V = L L'` is the identity. There the
 //! weighted equations are the unweighted ones, and `V` stands in for one of its own terms.
 
-use faer::{Mat, MatRef};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut};
 
-use super::{Factor, Problem};
+use super::Problem;
 use crate::Result;
-use crate::linalg::congruence::{of_diagonal, of_symmetric};
-use crate::linalg::tiled::{column, product};
+use crate::linalg::cholesky;
+use crate::linalg::congruence::congruence;
+use crate::linalg::single::{self, Precision};
 use crate::runtime::Monitor;
 use crate::runtime::memory::Dense;
 
@@ -17,33 +19,30 @@ pub struct Whitened {
     /// `L^-1 K L^-T` for each term but `replaced`, the identity being the last term.
     kernels: Vec<Dense>,
     data: Mat<f64>,
-    replaced: usize,
+    pub replaced: usize,
     theta: Vec<f64>,
     pub log_likelihood: f64,
 }
 
 impl Whitened {
     /// n³ for each kernel that is not diagonal. `None` if `V` is not positive definite.
-    pub fn new(problem: &Problem<'_>, theta: &[f64]) -> Result<Option<Self>> {
-        let (n, monitor) = (problem.n_samples(), problem.monitor);
-        let mut work = Dense::zeros(n, n)?;
+    pub fn new(problem: &Problem<'_>, theta: &[f64], precision: Precision) -> Result<Option<Self>> {
+        let (mut work, p) = (problem.square()?, problem.data.ncols() - 1);
         let Some(factor) = problem.factor(theta, work.as_mut())? else { return Ok(None) };
-        let (log_likelihood, residuals) = (factor.log_likelihood, residuals(problem, &factor));
-        let whitener = factor.into_whitener()?;
-        let (w, replaced) = (whitener.as_ref(), replaced_term(problem, theta));
-        let whiten = |term: usize| match problem.kernels.get(term) {
-            Some(&kernel) => match diagonal_of(kernel) {
-                Some(diagonal) => of_diagonal(w, &diagonal, monitor),
-                None => of_symmetric(w, kernel, monitor),
-            },
-            None => of_diagonal(w, &vec![1.0; n], monitor),
-        };
-        let kernels = (0..theta.len()).filter(|&term| term != replaced).map(whiten);
-        let kernels = kernels.collect::<Result<_>>()?;
-        let mut data = product(w, residuals.as_ref(), monitor)?.as_ref().to_owned();
-        let p = data.ncols() - 1;
+        let (log_likelihood, mut data) = (factor.log_likelihood, problem.data.to_owned());
+        let (x, mut y) = data.as_mut().split_at_col_mut(p);
+        y -= x.rb() * factor.gls.coefficients.as_mat();
+        let lower = factor.into_lower();
+        cholesky::whiten(lower.rb(), data.as_mut(), problem.monitor)?;
         let basis = data.get(.., ..p).qr().compute_thin_Q();
         data.get_mut(.., ..p).copy_from(basis);
+
+        let replaced = replaced_term(problem, theta);
+        let terms = (0..theta.len()).filter(|&term| term != replaced);
+        let kernels = match precision {
+            Precision::Double => whiten(problem, terms, lower)?,
+            Precision::Single => whiten_roughly(problem, terms, lower)?,
+        };
         Ok(Some(Self { kernels, data, replaced, theta: theta.to_vec(), log_likelihood }))
     }
 
@@ -65,12 +64,35 @@ impl Whitened {
     }
 }
 
-/// `[X, y - X b]` at the generalised least squares `b`.
-fn residuals(problem: &Problem<'_>, factor: &Factor<'_>) -> Mat<f64> {
-    let (mut data, p) = (problem.data.to_owned(), problem.data.ncols() - 1);
-    let mut y = data.col_mut(p);
-    y -= problem.data.get(.., ..p) * &factor.gls.coefficients;
-    data
+/// The lower triangle of `lower` is `L`, and the rest is zero.
+fn whiten(
+    problem: &Problem<'_>,
+    terms: impl Iterator<Item = usize>,
+    mut lower: MatMut<'_, f64>,
+) -> Result<Vec<Dense>> {
+    cholesky::invert_factor(lower.rb_mut(), problem.monitor)?;
+    let of_term = |term| {
+        let (mut out, kernel) = (problem.square()?, problem.kernels.get(term).copied());
+        congruence(out.as_mut(), lower.rb(), (1.0, kernel), problem.monitor).map(|()| out)
+    };
+    terms.map(of_term).collect()
+}
+
+fn whiten_roughly(
+    problem: &Problem<'_>,
+    terms: impl Iterator<Item = usize>,
+    lower: MatMut<'_, f64>,
+) -> Result<Vec<Dense>> {
+    let (monitor, scale) = (problem.monitor, lower[(0, 0)].recip());
+    let mut w = single::narrow(lower, scale, monitor)?;
+    cholesky::invert_factor(w.rb_mut(), monitor)?;
+    let of_term = |term: usize| {
+        let (mut out, norm) = (problem.square()?, problem.norms[term].max(f64::MIN_POSITIVE));
+        let kernel = (norm.recip(), problem.kernels.get(term).copied());
+        congruence(single::place(out.as_mut()), w.rb(), kernel, monitor)?;
+        single::widen(out.as_mut(), norm * scale * scale, monitor).map(|()| out)
+    };
+    terms.map(of_term).collect()
 }
 
 /// The largest kernel in `V` if that is a fair part of it, since the identity costs less to whiten.
@@ -79,9 +101,4 @@ fn replaced_term(problem: &Problem<'_>, theta: &[f64]) -> usize {
     let size = |term: usize| theta[term] * s[(term, term)].sqrt();
     let largest = (0..count).max_by(|&a, &b| size(a).total_cmp(&size(b)));
     largest.filter(|&term| size(term) > LEAST_SHARE * size(count)).unwrap_or(count)
-}
-
-fn diagonal_of(kernel: MatRef<'_, f64>) -> Option<Vec<f64>> {
-    let alone = |j: usize| column(kernel, j)[j + 1..].iter().all(|&x| x == 0.0);
-    (0..kernel.ncols()).map(|j| alone(j).then(|| kernel[(j, j)])).collect()
 }

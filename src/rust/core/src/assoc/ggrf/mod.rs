@@ -57,7 +57,8 @@ fn subspace_tail(
     let (Similarity { block, unit, .. }, n) = (&centred.similarity, centred.size() as f64);
     // With more axes, the other routes are cheaper.
     let most = (0.6 * n).min((2e5 * n).cbrt()).min(2048.0) as usize;
-    let hopeful = block.n_samples >= SUBSPACE_FROM && block.columns.len() < most && observed.squares > 0.0;
+    let hopeful =
+        block.n_samples >= SUBSPACE_FROM && block.columns.len() < most && observed.squares > 0.0;
     let Some(steps) = hopeful.then(|| block.steps()).flatten() else { return Ok(None) };
     let (diagonal, covariates) = (&centred.diagonal, &null.fit.basis);
     Subspace { steps: &steps, unit: *unit, diagonal, covariates, observed, monitor }.tail(most)

@@ -12,11 +12,11 @@ use faer::{Accum, Mat, MatRef, Par};
 use super::Observed;
 use crate::Result;
 use crate::geno::block::Block;
+use crate::linalg::dot;
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::deflate;
 use crate::linalg::span::Span;
 use crate::linalg::tridiagonal::tridiagonalise;
-use crate::linalg::dot;
 use crate::quadform::{Spectrum, Tail};
 use crate::runtime::{Monitor, memory};
 
@@ -50,7 +50,8 @@ impl Subspace<'_> {
         let Observed { estimate, squares } = self.observed;
         // The first guess takes the score to be normal.
         let z = estimate * (squares / 2.0).sqrt();
-        let mut sensitivity = self.sensitivity((z + z.signum()) / (2.0 * squares).sqrt(), -z * z / 2.0);
+        let mut sensitivity =
+            self.sensitivity((z + z.signum()) / (2.0 * squares).sqrt(), -z * z / 2.0);
         let mut heaviest = self.diagonal.iter().copied().fold(0.0, f64::max) * 1.01;
         for _ in 0..ATTEMPTS {
             while self.error(&sensitivity, heaviest) > 0.7 * TOLERANCE {
@@ -115,7 +116,11 @@ impl Subspace<'_> {
             return Ok(spectrum);
         }
         let t = -squares / trace;
-        Ok(Spectrum { bulk_weight: t - estimate * t * t, bulk_df: trace * trace / squares, ..spectrum })
+        Ok(Spectrum {
+            bulk_weight: t - estimate * t * t,
+            bulk_df: trace * trace / squares,
+            ..spectrum
+        })
     }
 
     /// The lower triangle of `B' diag(weights) B`, for the covariates and then the steps.
@@ -133,7 +138,9 @@ impl Subspace<'_> {
             }
             let own = (0..p).map(|j| Lanes::weighted_sum(&panel, x.col_as_slice(j)));
             let dots = steps.dots(&panel).into_iter().zip(&steps.columns);
-            for (i, dots) in own.chain(dots.map(|(dot, column)| dot * column.omega.sqrt())).enumerate() {
+            for (i, dots) in
+                own.chain(dots.map(|(dot, column)| dot * column.omega.sqrt())).enumerate()
+            {
                 (0..width).for_each(|lane| gram[(i, first + lane)] = dots[lane]);
             }
         }
