@@ -102,7 +102,7 @@ test_that("GGRF matches the dense formula to 1% on dosages, missing calls and ma
   s$data <- cbind(s$data, z = withr::with_seed(1, matrix(rnorm(600 * 9), 600)), lead = s$g[, 1])
   covariates <- setdiff(names(s$data), c("IID", "y"))
   null <- null_fit(reformulate(covariates, "y"), s$data, robust = FALSE)
-  oracle <- ref_null(s$data$y, cbind(1, as.matrix(s$data[covariates])))
+  oracle <- ref_null(s$data$y, cbind(1, as.matrix(s$data[covariates])), robust = FALSE)
   gaps <- replace(s$g, seq(1, length(s$g), 41), NA)
   dosages <- abs(s$g - (seq_along(s$g) %% 7 == 0) / 10)
   for (g in list(s$g, gaps, dosages)) {

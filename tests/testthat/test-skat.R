@@ -101,8 +101,11 @@ test_that("samples past one tile give the dense answers, and the same ones in an
   untiled <- s$g + 0
   common <- which.max(colSums(s$g, na.rm = TRUE))
   untiled[which(s$g[, common] == 1)[1:2], common] <- 1 + c(1e-9, 2e-9)
-  p <- function(g) scan_sets(g, whole(g), null, c("car", "ggrf", "burden"))$P.value
-  expect_ratio(p(s$g), p(untiled), 1e-4)
+  p <- function(g, tests) scan_sets(g, whole(g), null, tests)$P.value
+  expect_ratio(p(s$g, c("car", "burden")), p(untiled, c("car", "burden")), 1e-4)
+  # GGRF takes another route for dosages, so the two agree only to its stated 1%.
+  expect_ratio(p(s$g, "ggrf"), p(untiled, "ggrf"), 0.01)
+  expect_ratio(p(s$g[20000:1, ], "ggrf"), p(s$g, "ggrf"), 1e-8)
   ibs <- function(g) skat_test(g, null, kernel = "ibs")$P.value
   expect_ratio(ibs(s$g[20000:1, ]), ibs(s$g), 1e-8)
 })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::assoc::{Gamma, Kernel, Outcome, SetTests, Test, Untested, Weights};
+use crate::assoc::{Gamma, Kernel, Outcome, Pairing, SetTests, Test, Untested, Weights};
 use crate::geno::Source;
 use crate::geno::block::{Block, Cleaner, Fate, Samples, Summary};
 use crate::null::Null;
@@ -83,7 +83,8 @@ impl Scan<'_> {
         let Settings { tests, gamma, kernel, .. } = &self.settings;
         let (tally, obstacle) = self.read_set(set, &cohort.samples, block, monitor)?;
         for null in &cohort.nulls {
-            let set = SetTests::new(block, null, *gamma, *kernel, monitor);
+            let pairing = Pairing::new(block, null);
+            let set = SetTests::new(&pairing, *gamma, *kernel, monitor);
             for &test in tests {
                 rows.push((tally, obstacle.clone().map_or_else(|| set.outcome(test), Err)));
                 monitor.check()?;

@@ -1,5 +1,7 @@
 //! The burden test: a score test of the weighted count of minor alleles.
 
+use std::cell::OnceCell;
+
 use super::{Finding, Outcome, Untested};
 use crate::geno::block::Block;
 use crate::linalg::dot;
@@ -10,6 +12,23 @@ use crate::quadform::Tail;
 /// Nearer the mean than this many deviations, the normal tail serves for any trait.
 const SADDLEPOINT_FROM: f64 = 1.5;
 
+/// A set and a null, with the burden that several of their tests need.
+pub struct Pairing<'a> {
+    pub block: &'a Block,
+    pub null: &'a Null,
+    burden: OnceCell<Burden>,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(block: &'a Block, null: &'a Null) -> Self {
+        Self { block, null, burden: OnceCell::new() }
+    }
+
+    pub fn burden(&self) -> &Burden {
+        self.burden.get_or_init(|| Burden::new(self.block, self.null))
+    }
+}
+
 pub struct Burden {
     /// Each sample's burden, less its regression on the covariates.
     pub adjusted: Vec<f64>,
@@ -18,7 +37,7 @@ pub struct Burden {
 }
 
 impl Burden {
-    pub fn new(block: &Block, null: &Null) -> Self {
+    fn new(block: &Block, null: &Null) -> Self {
         let mut adjusted = block.combine(|_, column| column.weight);
         let raw = dot(&adjusted, &adjusted);
         null.whiten(&mut adjusted);
@@ -30,8 +49,8 @@ impl Burden {
     }
 }
 
-pub fn test(block: &Block, null: &Null) -> Outcome {
-    let burden = Burden::new(block, null);
+pub fn test(pairing: &Pairing) -> Outcome {
+    let (burden, null) = (pairing.burden(), pairing.null);
     if burden.explained {
         return Err(Untested::Explained);
     }
@@ -39,9 +58,9 @@ pub fn test(block: &Block, null: &Null) -> Outcome {
     let z = score.abs() / burden.variance.sqrt();
     let mut tail = Tail::normal(z).times(2.0);
     let (effect, standard_error) = match &null.fit.risks {
-        None => least_squares(&burden, null),
+        None => least_squares(burden, null),
         Some(risks) => {
-            let model = Logistic::new(&burden, risks);
+            let model = Logistic::new(burden, risks);
             if null.robust && z > SADDLEPOINT_FROM {
                 tail = model.two_sided_tail(score);
             }

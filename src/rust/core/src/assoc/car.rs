@@ -8,14 +8,15 @@ use std::f64::consts::TAU;
 
 use super::similarity::Similarity;
 use super::{Finding, Gamma, Outcome, Untested};
-use crate::Result;
 use crate::geno::block::{Block, Column};
+use crate::linalg::conjugate::{self, Limits, System};
 use crate::linalg::lanes::{Lanes, Value};
-use crate::linalg::operator::{Operator, project_out, random_signs, solve_shifted};
+use crate::linalg::operator::{Operator, along, project_out, random_signs};
 use crate::linalg::{dot, vectorised};
 use crate::null::Null;
 use crate::quadform::Implicit;
 use crate::runtime::Monitor;
+use crate::{Error, Kind, Result};
 
 const SUPREMUM_GRID: [f64; 7] = [-0.9, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9];
 
@@ -115,27 +116,24 @@ impl<'a> Car<'a> {
             .zip(&excess)
             .map(|(d, excess)| (d + gamma + excess).sqrt().recip())
             .collect();
-        let mut trend = vec![0.0; degrees.len()];
-        if null.robust {
-            trend = degrees.iter().map(|d| (d + gamma).recip()).collect();
-            let mut rest = trend.clone();
-            project_out(&null.fit.basis, &mut rest);
-            trend.iter_mut().zip(rest).for_each(|(trend, rest)| *trend -= rest);
-        }
+        let trend = match null.robust {
+            true => along(&null.fit.basis, degrees.iter().map(|d| (d + gamma).recip()).collect()),
+            false => vec![0.0; degrees.len()],
+        };
         Self { similarity, null, gamma, degrees, rank_one, excess, scale, trend }
     }
 
     fn test(&self, monitor: &Monitor) -> Outcome {
         let residuals = &self.null.residuals;
         let ratio =
-            dot(residuals, &self.form_times(residuals, 1e-8, monitor)?) / dot(residuals, residuals);
-        let (mut base, mut diagonal) = (self.scale.clone(), self.scale.clone());
-        for (i, scale) in self.scale.iter().enumerate() {
-            base[i] = scale * scale - self.trend[i] - ratio;
-            diagonal[i] = scale
-                * scale
-                * (self.excess[i] + self.gamma - self.rank_one * self.degrees[i].powi(2));
-        }
+            dot(residuals, &self.form_times(residuals, monitor)?) / dot(residuals, residuals);
+        let squares = || self.scale.iter().map(|scale| scale * scale);
+        let base: Vec<f64> =
+            squares().zip(&self.trend).map(|(square, trend)| square - trend - ratio).collect();
+        let entries = squares().zip(&self.excess).zip(&self.degrees);
+        let diagonal: Vec<f64> = entries
+            .map(|((square, excess), d)| square * (excess + self.gamma - self.rank_one * d * d))
+            .collect();
         let form = Implicit {
             operator: self,
             operator_diagonal: &diagonal,
@@ -144,7 +142,7 @@ impl<'a> Car<'a> {
             curvature: 1.0,
             base: &base,
             scale: &self.scale,
-            covariates: self.null.fit.basis.as_ref(),
+            covariates: &self.null.fit.basis,
             keys: &self.null.fit.keys,
             tolerance: 2e-4,
             max_rank: usize::MAX,
@@ -155,9 +153,11 @@ impl<'a> Car<'a> {
     }
 
     /// `(M - diag trend) x`, for contrasts `x`.
-    fn form_times<V: Value>(&self, x: &[V], tolerance: f64, monitor: &Monitor) -> Result<Vec<V>> {
+    fn form_times<V: Value>(&self, x: &[V], monitor: &Monitor) -> Result<Vec<V>> {
         let scaled: Vec<V> = x.iter().zip(&self.scale).map(|(&x, &scale)| x * scale).collect();
-        let mut product = solve_shifted(self, &scaled, tolerance, monitor)?;
+        let limits = Limits { tolerance: 1e-8, max_passes: 1000 };
+        let mut product = conjugate::solve(&Shifted(self), &scaled, limits, monitor)?
+            .map_err(|_| Error::new(Kind::Numerical, "Conjugate gradients did not converge."))?;
         for (i, product) in product.iter_mut().enumerate() {
             *product = *product * self.scale[i] - x[i] * self.trend[i];
         }
@@ -171,7 +171,7 @@ impl<'a> Car<'a> {
         for draw in 0..2 {
             let mut probes = random_signs(&self.null.fit.keys, draw);
             project_out(basis, &mut probes);
-            let mut images = self.form_times(&probes, 1e-8, monitor)?;
+            let mut images = self.form_times(&probes, monitor)?;
             project_out(basis, &mut images);
             let level = Lanes::inner(&probes, &images) / Lanes::inner(&probes, &probes);
             sketch.extend(images.iter().zip(&probes).map(|(&image, &probe)| image - probe * level));
@@ -188,10 +188,9 @@ impl Operator for Car<'_> {
     }
 
     fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
-        let mut scaled = x.to_vec();
-        vectorised(
+        let scaled = vectorised(
             #[inline(always)]
-            || scaled.iter_mut().zip(&self.scale).for_each(|(x, &scale)| *x = *x * scale),
+            || x.iter().zip(&self.scale).map(|(&x, &scale)| x * scale).collect::<Vec<V>>(),
         );
         let along = V::weighted_sum(&scaled, &self.degrees);
         self.similarity.apply(&scaled, out);
@@ -207,5 +206,20 @@ impl Operator for Car<'_> {
                 }
             },
         );
+    }
+}
+
+/// `I - T`
+struct Shifted<'a>(&'a Car<'a>);
+
+impl<V: Value> System<V> for Shifted<'_> {
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn multiply(&self, x: &[V], out: &mut [V]) -> Result<()> {
+        self.0.apply(x, out);
+        out.iter_mut().zip(x).for_each(|(out, &x)| *out = x - *out);
+        Ok(())
     }
 }

@@ -13,6 +13,7 @@ mod skato;
 mod spectrum;
 mod weights;
 
+pub use burden::Pairing;
 pub use set::SetTests;
 pub use weights::Weights;
 

@@ -2,16 +2,12 @@
 
 use std::cell::OnceCell;
 
-use super::scores::Scores;
 use super::skat::Skat;
-use super::{Gamma, Kernel, Outcome, Test, Untested, burden, car, ggrf, omnibus, skato};
-use crate::geno::block::Block;
-use crate::null::Null;
+use super::{Gamma, Kernel, Outcome, Pairing, Test, Untested, burden, car, ggrf, omnibus, skato};
 use crate::runtime::Monitor;
 
 pub struct SetTests<'a> {
-    block: &'a Block,
-    null: &'a Null,
+    pairing: &'a Pairing<'a>,
     gamma: Gamma,
     kernel: Kernel,
     monitor: &'a Monitor,
@@ -21,15 +17,13 @@ pub struct SetTests<'a> {
 
 impl<'a> SetTests<'a> {
     pub fn new(
-        block: &'a Block,
-        null: &'a Null,
+        pairing: &'a Pairing<'a>,
         gamma: Gamma,
         kernel: Kernel,
         monitor: &'a Monitor,
     ) -> Self {
         Self {
-            block,
-            null,
+            pairing,
             gamma,
             kernel,
             monitor,
@@ -43,12 +37,12 @@ impl<'a> SetTests<'a> {
     }
 
     fn run(&self, test: Test) -> Outcome {
-        let Self { block, null, monitor, .. } = *self;
+        let (&Pairing { block, null, .. }, monitor) = (self.pairing, self.monitor);
         match test {
             Test::Car => car::test(block, null, self.gamma, monitor),
             Test::Skat if self.kernel == Kernel::Ibs => super::skat::ibs_test(block, null, monitor),
             Test::Skat => self.linear()?.test(),
-            Test::Burden => burden::test(block, null),
+            Test::Burden => burden::test(self.pairing),
             Test::SkatO => skato::test(self.linear()?, || self.outcome(Test::Burden)),
             Test::Ggrf => ggrf::test(block, null, monitor),
             Test::Omnibus => {
@@ -60,7 +54,7 @@ impl<'a> SetTests<'a> {
     }
 
     fn linear(&self) -> Result<&Skat<'a>, Untested> {
-        let prepare = || Skat::new(Scores::new(self.block, self.null), self.monitor);
+        let prepare = || Skat::new(self.pairing, self.monitor);
         self.linear.get_or_init(prepare).as_ref().map_err(Clone::clone)
     }
 }

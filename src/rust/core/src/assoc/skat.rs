@@ -5,10 +5,10 @@
 
 use std::cell::OnceCell;
 
-use super::imbalance::Imbalance;
+use super::imbalance::{Imbalance, kernel_diagonal};
 use super::scores::Scores;
 use super::spectrum::{self, SampleKernel};
-use super::{Finding, Kernel, Outcome, Untested};
+use super::{Finding, Kernel, Outcome, Pairing, Untested};
 use crate::Result;
 use crate::geno::block::Block;
 use crate::linalg::dot;
@@ -20,20 +20,29 @@ pub struct Skat<'a> {
     pub scores: Scores<'a>,
     /// Of `Q_0`, with the burden as its first axis.
     pub spectrum: Spectrum,
-    /// The variance of `b'u`.
-    pub burden_variance: f64,
+    pairing: &'a Pairing<'a>,
     monitor: &'a Monitor,
+    kernel_diagonal: OnceCell<Vec<f64>>,
     unblended: OnceCell<Result<Tail>>,
 }
 
 impl<'a> Skat<'a> {
-    pub fn new(scores: Scores<'a>, monitor: &'a Monitor) -> std::result::Result<Self, Untested> {
+    pub fn new(
+        pairing: &'a Pairing<'a>,
+        monitor: &'a Monitor,
+    ) -> std::result::Result<Self, Untested> {
+        let scores = Scores::new(pairing.block, pairing.null);
         let spectrum = spectrum::of_scores(&scores, monitor)?;
         if spectrum.mean() <= 1e-11 * scores.explained.squared_norm_l2() {
             return Err(Untested::Explained);
         }
-        let burden_variance = super::burden::Burden::new(scores.block, scores.null).variance;
-        Ok(Self { scores, spectrum, burden_variance, monitor, unblended: OnceCell::new() })
+        let (kernel_diagonal, unblended) = Default::default();
+        Ok(Self { scores, spectrum, pairing, monitor, kernel_diagonal, unblended })
+    }
+
+    /// The variance of `b'u`.
+    pub fn burden_variance(&self) -> f64 {
+        self.pairing.burden().variance
     }
 
     pub fn test(&self) -> Outcome {
@@ -47,7 +56,9 @@ impl<'a> Skat<'a> {
 
     pub fn blend(&self, rho: f64) -> Spectrum {
         let mut spectrum = self.spectrum.scaled(1.0 - rho);
-        spectrum.diagonal[0] += rho * self.burden_variance;
+        if rho > 0.0 {
+            spectrum.diagonal[0] += rho * self.burden_variance();
+        }
         spectrum
     }
 
@@ -62,14 +73,21 @@ impl<'a> Skat<'a> {
 
     pub fn imbalance(&self, rho: f64) -> Option<Imbalance<'_>> {
         let risks = self.scores.null.imbalance()?;
-        Some(Imbalance::new(&self.scores, risks, rho, self.blend(rho)))
+        let own = self.kernel_diagonal.get_or_init(|| kernel_diagonal(&self.scores));
+        Some(Imbalance::new(
+            &self.scores,
+            risks,
+            (own, self.pairing.burden()),
+            rho,
+            self.blend(rho),
+        ))
     }
 }
 
 /// Off the intercept, the IBS kernel is `Σ ω min(g_i, g_j) / Σω`.
 pub fn ibs_test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
     let finding = match block.steps() {
-        Some(steps) => Skat::new(Scores::new(&steps, null), monitor)?.test()?,
+        Some(steps) => Skat::new(&Pairing::new(&steps, null), monitor)?.test()?,
         None if null.imbalance().is_some() => return Err(Untested::NeedsHardCalls),
         None => {
             let kernel = SampleKernel { block, null, kernel: Kernel::Ibs };

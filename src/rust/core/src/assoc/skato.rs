@@ -64,7 +64,7 @@ fn search_cost(skat: &Skat, least: f64) -> Result<f64> {
     let shrink = (rest.variance() / (rest.variance() + 4.0 * whole.coupling[0])).sqrt();
     let lines = RHO.map(|rho| {
         let rho = rho.min(LARGEST_RHO);
-        let tau = rho * skat.burden_variance + (1.0 - rho) * whole.diagonal[0];
+        let tau = rho * skat.burden_variance() + (1.0 - rho) * whole.diagonal[0];
         let room = matched_quantile(&skat.blend(rho), least) / (1.0 - rho);
         Line {
             height: rest.mean() + (room - rest.mean()) * shrink,

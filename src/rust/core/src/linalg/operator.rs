@@ -1,13 +1,13 @@
 //! Symmetric matrices known only through their products.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Accum, ColMut, ColRef, Mat, MatMut, MatRef, Par};
 
 use super::lanes::{LANES, Lanes, Value};
 use super::vectorised;
+use crate::Result;
 use crate::runtime::random::mix;
 use crate::runtime::{Monitor, memory};
-use crate::{Error, Kind, Result};
 
 pub trait Operator {
     fn size(&self) -> usize;
@@ -45,7 +45,21 @@ pub fn project_out<V: Value>(basis: &Mat<f64>, x: &mut [V]) {
     }
 }
 
-/// The same for each column of a matrix.
+/// The part of `x` along the orthonormal columns of `basis`.
+pub fn along(basis: &Mat<f64>, mut x: Vec<f64>) -> Vec<f64> {
+    let overlaps = basis.transpose() * ColRef::from_slice(&x);
+    matmul(
+        ColMut::from_slice_mut(&mut x).as_mat_mut(),
+        Accum::Replace,
+        basis,
+        overlaps.as_mat(),
+        1.0,
+        Par::Seq,
+    );
+    x
+}
+
+/// Takes from each column of `x` its part along the orthonormal columns of `basis`.
 pub fn deflate(basis: MatRef<'_, f64>, x: MatMut<'_, f64>) {
     let overlaps = basis.transpose() * x.as_ref();
     matmul(x, Accum::Add, basis, &overlaps, -1.0, Par::Seq);
@@ -89,37 +103,4 @@ pub fn random_signs(keys: &[u64], draw: u64) -> Vec<Lanes> {
         },
     );
     signs
-}
-
-/// Solves `(I - A) x = b` by conjugate gradients, for a positive definite `I - A`.
-/// Stops when the residual is `tolerance` times `b`; the error of `b'x` is the square of that.
-pub fn solve_shifted<V: Value>(
-    operator: &impl Operator,
-    b: &[V],
-    tolerance: f64,
-    monitor: &Monitor,
-) -> Result<Vec<V>> {
-    let mut x = vec![V::default(); b.len()];
-    let (mut residual, mut direction, mut image) = (b.to_vec(), b.to_vec(), x.clone());
-    let initial = V::inner(b, b);
-    let mut squares = initial;
-    for _ in 0..1000 {
-        if squares.ratio(initial).largest() <= tolerance * tolerance {
-            return Ok(x);
-        }
-        monitor.check()?;
-        operator.apply(&direction, &mut image);
-        image.iter_mut().zip(&direction).for_each(|(image, &d)| *image = d - *image);
-        let step = squares.ratio(V::inner(&direction, &image));
-        for (((x, residual), &d), &image) in
-            x.iter_mut().zip(&mut residual).zip(&direction).zip(&image)
-        {
-            *x += d * step;
-            *residual = *residual - image * step;
-        }
-        let before = std::mem::replace(&mut squares, V::inner(&residual, &residual));
-        let carry = squares.ratio(before);
-        direction.iter_mut().zip(&residual).for_each(|(d, &residual)| *d = residual + *d * carry);
-    }
-    Err(Error::new(Kind::Numerical, "Conjugate gradients did not converge."))
 }

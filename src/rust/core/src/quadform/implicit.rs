@@ -6,7 +6,7 @@
 //! terms are measured at the saddlepoint and put back, and k doubles until they are small.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par, c64};
+use faer::{Accum, Mat, Par, c64};
 
 use super::Tail;
 use super::inversion::{self, Form, Saddle};
@@ -36,7 +36,7 @@ pub struct Implicit<'a, A, F> {
     pub base: &'a [f64],
     pub scale: &'a [f64],
     /// Orthonormal columns.
-    pub covariates: MatRef<'a, f64>,
+    pub covariates: &'a Mat<f64>,
     /// What makes each sample's random probes.
     pub keys: &'a [u64],
     /// The bound on the relative error to accept, which grows with `ln p` below 1e-15. Errors
@@ -139,7 +139,7 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
         let vectors = Mat::from_fn(n, k, |i, j| self.scale[i] * leading.vectors[(i, j)]);
         let weights =
             leading.values.iter().zip(overlap).map(|(&t, c)| (self.function)(t) - c).collect();
-        LowRank::new(diagonal, (vectors.as_ref(), weights), self.covariates, self.monitor)
+        LowRank::new(diagonal, (vectors, weights), self.covariates, self.monitor)
     }
 
     /// The most that all of `T` off its diagonal can add to `ln p`. In large samples it is so

@@ -1,6 +1,6 @@
 //! Forms that are diagonal plus low rank, on the contrasts orthogonal to some covariates.
 
-use faer::{Mat, MatRef, Par, c64};
+use faer::{Mat, Par, c64};
 
 use super::inversion::Form;
 use super::log_product::LogProduct;
@@ -18,7 +18,8 @@ const CHUNK: usize = 96;
 /// `det(D)⁻¹ det(U'DU - 0 ⊕ (2sΘ)⁻¹) det(-2sΘ)`: O(n q²) for q columns.
 pub struct LowRank<'a> {
     pub diagonal: Vec<f64>,
-    columns: Mat<f64>,
+    covariates: &'a Mat<f64>,
+    vectors: Mat<f64>,
     weights: Vec<f64>,
     moments: (f64, f64),
     monitor: &'a Monitor,
@@ -35,47 +36,59 @@ pub struct Tilted {
 impl<'a> LowRank<'a> {
     pub fn new(
         diagonal: Vec<f64>,
-        (vectors, weights): (MatRef<'_, f64>, Vec<f64>),
-        covariates: MatRef<'_, f64>,
+        (vectors, weights): (Mat<f64>, Vec<f64>),
+        covariates: &'a Mat<f64>,
         monitor: &'a Monitor,
     ) -> Self {
-        let p = covariates.ncols();
-        let mut columns = Mat::zeros(diagonal.len(), p + weights.len());
-        columns.as_mut().subcols_mut(0, p).copy_from(covariates);
-        columns.as_mut().subcols_mut(p, weights.len()).copy_from(vectors);
-        let mut form = Self { diagonal, columns, weights, moments: (0.0, 0.0), monitor };
+        let mut form =
+            Self { diagonal, covariates, vectors, weights, moments: (0.0, 0.0), monitor };
         form.moments = form.rough_moments();
         form
     }
 
-    fn n_covariates(&self) -> usize {
-        self.columns.ncols() - self.weights.len()
+    fn n_columns(&self) -> usize {
+        self.covariates.ncols() + self.vectors.ncols()
+    }
+
+    /// A column of `U`.
+    #[inline(always)]
+    fn column(&self, j: usize) -> &[f64] {
+        match j.checked_sub(self.covariates.ncols()) {
+            None => self.covariates.col_as_slice(j),
+            Some(j) => self.vectors.col_as_slice(j),
+        }
     }
 
     fn rough_moments(&self) -> (f64, f64) {
-        let (p, column) = (self.n_covariates(), |j| self.columns.col_as_slice(j));
-        let mut terms = self.diagonal.clone();
-        for x in (0..p).map(column) {
-            terms
-                .iter_mut()
-                .zip(&self.diagonal)
-                .zip(x)
-                .for_each(|((term, d), x)| *term -= d * x * x);
+        let (p, mut terms) = (self.covariates.ncols(), Vec::new());
+        let (mut sum, mut squares) = (0.0, 0.0);
+        let mut add = |terms: &mut Vec<f64>| {
+            sum += terms.iter().sum::<f64>();
+            squares += dot(terms, terms);
+            terms.clear();
+        };
+        for (start, diagonal) in (0..).step_by(CHUNK).zip(self.diagonal.chunks(CHUNK)) {
+            terms.extend(diagonal);
+            for x in (0..p).map(|j| &self.column(j)[start..]) {
+                terms.iter_mut().zip(diagonal).zip(x).for_each(|((term, d), x)| *term -= d * x * x);
+            }
+            add(&mut terms);
         }
-        for (weight, v) in self.weights.iter().zip((p..).map(column)) {
-            let explained: f64 = (0..p).map(|j| dot(column(j), v).powi(2)).sum();
+        for (weight, v) in self.weights.iter().zip((p..).map(|j| self.column(j))) {
+            let explained: f64 = (0..p).map(|j| dot(self.column(j), v).powi(2)).sum();
             terms.push(weight * (dot(v, v) - explained));
         }
-        (terms.iter().sum(), (2.0 * dot(&terms, &terms)).sqrt())
+        add(&mut terms);
+        (sum, (2.0 * squares).sqrt())
     }
 
     pub fn tilted(&self, s: f64) -> Result<Tilted> {
-        let (p, (n, q)) = (self.n_covariates(), self.columns.shape());
+        let ((n, p), q) = (self.covariates.shape(), self.n_columns());
         let diagonal: Vec<f64> = self.diagonal.iter().map(|d| 1.0 / (1.0 - 2.0 * s * d)).collect();
         let strength = |j: usize| if j < p { 1.0 } else { 2.0 * s * self.weights[j - p] };
         let mut tilted = Mat::zeros(n, q);
         for j in 0..q {
-            let (scale, column) = (strength(j).abs().sqrt(), self.columns.col_as_slice(j));
+            let (scale, column) = (strength(j).abs().sqrt(), self.column(j));
             for ((out, u), d) in tilted.col_as_slice_mut(j).iter_mut().zip(column).zip(&diagonal) {
                 *out = scale * u * d;
             }
@@ -83,7 +96,7 @@ impl<'a> LowRank<'a> {
         let mut core = Mat::zeros(q, q);
         for j in 0..q {
             for i in j..q {
-                let product = dot(tilted.col_as_slice(i), self.columns.col_as_slice(j));
+                let product = dot(tilted.col_as_slice(i), self.column(j));
                 core[(i, j)] = product * strength(j).abs().sqrt();
             }
             core[(j, j)] -= if j < p { 0.0 } else { strength(j).signum() };
@@ -96,8 +109,8 @@ impl<'a> LowRank<'a> {
     /// Adds some rows' share of `U'DU` to its lower triangle, stored row by row.
     #[inline(always)]
     fn accumulate(&self, start: usize, d: &[ComplexLanes], triangle: &mut [ComplexLanes]) {
-        let column = |j| &self.columns.col_as_slice(j)[start..start + d.len()];
-        for i in 0..self.columns.ncols() {
+        let column = |j| &self.column(j)[start..start + d.len()];
+        for i in 0..self.n_columns() {
             let (left, row) = (column(i), &mut triangle[i * (i + 1) / 2..][..=i]);
             for (group, entries) in row.chunks_mut(4).enumerate() {
                 let right = [0, 1, 2, 3].map(|k| column((4 * group + k).min(i)));
@@ -118,8 +131,8 @@ impl<'a> LowRank<'a> {
     #[inline(always)]
     fn eliminate(&self, twice: ComplexLanes, triangle: &mut [ComplexLanes], det: &mut LogProduct) {
         let mut inverses: Vec<ComplexLanes> = Vec::new();
-        let mut unscaled = vec![ComplexLanes::default(); self.columns.ncols()];
-        for i in 0..self.columns.ncols() {
+        let mut unscaled = vec![ComplexLanes::default(); self.n_columns()];
+        for i in 0..self.n_columns() {
             let (earlier, row) = triangle.split_at_mut(i * (i + 1) / 2);
             let mut pivot = row[i];
             for j in 0..i {
@@ -130,7 +143,7 @@ impl<'a> LowRank<'a> {
                 (unscaled[j], row[j]) = (entry, entry * inverses[j]);
                 pivot = pivot - entry * row[j];
             }
-            let (scale, ratio) = match i.checked_sub(self.n_covariates()) {
+            let (scale, ratio) = match i.checked_sub(self.covariates.ncols()) {
                 None => (ComplexLanes::real(1.0), pivot),
                 Some(j) => {
                     let scale = twice * -self.weights[j];
@@ -149,7 +162,7 @@ impl Form for LowRank<'_> {
     }
 
     fn cumulants(&self, s: [c64; LANES]) -> Result<[c64; LANES]> {
-        let (twice, q) = (ComplexLanes::from_array(s) * 2.0, self.columns.ncols());
+        let (twice, q) = (ComplexLanes::from_array(s) * 2.0, self.n_columns());
         let mut triangle = vec![ComplexLanes::default(); q * (q + 1) / 2];
         vectorised(
             #[inline(always)]

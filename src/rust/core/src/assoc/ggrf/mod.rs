@@ -80,7 +80,7 @@ fn leading_tail(
         curvature: -estimate,
         base: &zeros,
         scale: &vec![1.0; n],
-        covariates: null.fit.basis.as_ref(),
+        covariates: &null.fit.basis,
         keys: &null.fit.keys,
         tolerance: 1.2e-2,
         max_rank: if n <= EXACT_LIMIT { (n / 24).next_power_of_two() } else { usize::MAX },

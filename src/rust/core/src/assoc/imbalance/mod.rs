@@ -25,7 +25,7 @@ pub struct Imbalance<'a> {
     risks: &'a [f64],
     rho: f64,
     spectrum: Spectrum,
-    burden: Burden,
+    burden: &'a Burden,
     /// The normal theory's standard deviation over the exact one, at most 1.
     shrink: f64,
     /// The variance that heavy tails add, as a share of the normal theory's.
@@ -33,10 +33,14 @@ pub struct Imbalance<'a> {
 }
 
 impl<'a> Imbalance<'a> {
-    /// `spectrum` is that of `Q_ρ = r'Kr`.
-    pub fn new(scores: &'a Scores<'a>, risks: &'a [f64], rho: f64, spectrum: Spectrum) -> Self {
-        let burden = Burden::new(scores.block, scores.null);
-        let own = kernel_diagonal(scores);
+    /// `spectrum` is that of `Q_ρ = r'Kr`, and `own` is the diagonal of `K` at ρ = 0.
+    pub fn new(
+        scores: &'a Scores<'a>,
+        risks: &'a [f64],
+        (own, burden): (&[f64], &'a Burden),
+        rho: f64,
+        spectrum: Spectrum,
+    ) -> Self {
         // A 0/1 trait's squared residual is linear in the residual, so the diagonal of K gives a
         // linear term, which the covariates partly absorb, where normal theory has a square.
         let (mut linear, mut squares, mut heavy) = (Vec::new(), 0.0, 0.0);
@@ -76,7 +80,7 @@ impl<'a> Imbalance<'a> {
 }
 
 /// `‖z_i - A x_i‖²` for each sample, `x_i` being its row of `X / √v`.
-fn kernel_diagonal(scores: &Scores) -> Vec<f64> {
+pub fn kernel_diagonal(scores: &Scores) -> Vec<f64> {
     let Scores { block, null, explained, .. } = scores;
     let basis = &null.fit.basis;
     let mut diagonal = vec![0.0; block.n_samples];
