@@ -6,6 +6,7 @@ use faer::traits::RealField;
 use faer::traits::math_utils::{from_f64, sqrt_min_positive};
 use faer::{Mat, MatMut, MatRef};
 
+use super::lanes::{LANES, Lanes};
 use super::single::{self, convert};
 use super::tiled::{column_mut, symmetric_trace, transform_both_sides};
 use super::{add_scaled, dot, householder, vectorised};
@@ -76,6 +77,35 @@ fn triangularise(mut panel: MatMut<'_, f64>) -> (Mat<f64>, Mat<f64>) {
     (&v * t, v)
 }
 
+/// A stretch of one column, which fits in a few registers.
+pub(super) type Piece = [f64; WIDTH];
+
+/// `y -= scale * x`.
+#[inline(always)]
+pub(super) fn subtract(y: &mut Piece, scale: f64, x: &Piece) {
+    let (old, x) = (lanes(y), lanes(x));
+    *y = bytemuck::cast::<[Lanes; WIDTH / LANES], _>(std::array::from_fn(
+        #[inline(always)]
+        |i| old[i] - x[i] * scale,
+    ));
+}
+
+#[inline(always)]
+pub(super) fn inner(a: &Piece, b: &Piece) -> f64 {
+    let ([a, b, c, d], [e, f, g, h]) = (lanes(a), lanes(b));
+    ((a * e + b * f) + (c * g + d * h)).sum()
+}
+
+#[inline(always)]
+fn piece(values: &[f64]) -> &Piece {
+    values.first_chunk().expect("columns are padded")
+}
+
+#[inline(always)]
+fn lanes(piece: &Piece) -> [Lanes; WIDTH / LANES] {
+    bytemuck::cast(*piece)
+}
+
 impl Band {
     /// With `scale * B + I = L L'`: its log-determinant and `L^-1 b`, if it is positive definite.
     pub fn whiten(&self, scale: f64, b: MatRef<'_, f64>) -> Option<(f64, Mat<f64>)> {
@@ -89,24 +119,26 @@ impl Band {
             #[inline(always)]
             || {
                 for j in 0..n {
-                    let mut entries: [f64; WIDTH] = std::array::from_fn(|i| scale * self.0[j][i]);
-                    entries[0] += 1.0;
-                    for back in 1..=WIDTH {
-                        let earlier = &factor[(j + WIDTH - back) % WIDTH][back..][..WIDTH];
-                        (0..WIDTH).for_each(|i| entries[i] -= earlier[0] * earlier[i]);
+                    let mut entries: Piece = [0.0; WIDTH];
+                    subtract(&mut entries, -scale, piece(&self.0[j]));
+                    for back in (1..=WIDTH).rev() {
+                        let earlier = piece(&factor[(j + WIDTH - back) % WIDTH][back..]);
+                        subtract(&mut entries, earlier[0], earlier);
                     }
-                    if entries[0] <= 0.0 {
+                    let pivot = entries[0] + 1.0;
+                    if pivot <= 0.0 {
                         return None;
                     }
-                    log_determinant += entries[0].ln();
-                    let (inverse, new) = (entries[0].sqrt().recip(), &mut factor[j % WIDTH]);
+                    log_determinant += pivot.ln();
+                    let (inverse, new) = (pivot.sqrt().recip(), &mut factor[j % WIDTH]);
                     (0..WIDTH).for_each(|i| new[i] = entries[i] * inverse);
                     new[WIDTH] = scale * self.0[j][WIDTH] * inverse;
                     for k in 0..b.ncols() {
                         let x = &mut column_mut(solved.as_mut(), k)[j..=j + WIDTH];
                         let head = x[0] * inverse;
                         x[0] = head;
-                        (1..=WIDTH).for_each(|i| x[i] -= head * new[i]);
+                        let below = x.last_chunk_mut().expect("it has that many");
+                        subtract(below, head, piece(&new[1..]));
                     }
                 }
                 Some(())

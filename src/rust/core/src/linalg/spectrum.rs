@@ -2,8 +2,7 @@
 
 use faer::{Mat, MatMut};
 
-use super::band::{self, Band, WIDTH};
-use super::lanes::{LANES, Lanes};
+use super::band::{self, Band, Piece, WIDTH, inner, subtract};
 use super::{householder, vectorised};
 use crate::runtime::{Monitor, memory};
 use crate::{Error, Kind, Result};
@@ -29,8 +28,6 @@ pub fn rough_tridiagonal(a: MatMut<'_, f64>, monitor: &Monitor) -> Result<(Vec<f
 /// A band with room for a bulge, padded with zeros so that every block is whole. Entries above
 /// the diagonal are kept only within the blocks that are reflected on both sides.
 struct Bulging(Vec<f64>);
-
-type Piece = [f64; WIDTH];
 
 impl Bulging {
     const STRIDE: usize = 3 * WIDTH;
@@ -91,26 +88,6 @@ impl Bulging {
         }
         next
     }
-}
-
-#[inline(always)]
-fn subtract(y: &mut Piece, scale: f64, x: &Piece) {
-    let (old, x) = (lanes(y), lanes(x));
-    *y = bytemuck::cast::<[Lanes; WIDTH / LANES], _>(std::array::from_fn(
-        #[inline(always)]
-        |i| old[i] - x[i] * scale,
-    ));
-}
-
-#[inline(always)]
-fn inner(a: &Piece, b: &Piece) -> f64 {
-    let ([a, b, c, d], [e, f, g, h]) = (lanes(a), lanes(b));
-    ((a * e + b * f) + (c * g + d * h)).sum()
-}
-
-#[inline(always)]
-fn lanes(piece: &Piece) -> [Lanes; WIDTH / LANES] {
-    bytemuck::cast(*piece)
 }
 
 /// Clears each column with a reflection, and chases the bulge that it makes off the end.
