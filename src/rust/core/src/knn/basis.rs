@@ -200,43 +200,46 @@ impl<'a> Basis<'a> {
     pub fn multiply(&self, b: MatRef<'_, f64>) -> Result<Mat<f64>> {
         let ((height, width), count) = (self.shape(), self.network.weights.ncols());
         let mut out = memory::zeros(height, count * b.ncols())?;
+        for columns in pieces(0..width, WIDTH) {
+            let first = if self.is_symmetric() { columns.start } else { 0 };
+            let (shape, reflections) = ((HEIGHT, out.ncols()), Mutex::new(Vec::new()));
+            let below = out.get_mut(first.., ..);
+            for_each_tile(below, Part::Whole, shape, self.monitor, |at, _, out| {
+                let rows = first + at.start..first + at.end;
+                let reflection = self.multiply_tile((rows, columns.clone()), b, out)?;
+                let mut reflections = reflections.lock().expect("no holder panics");
+                reflections.extend(reflection.map(|reflection| (at.start, reflection)));
+                Ok(())
+            })?;
+            let mut reflections = reflections.into_inner().expect("no holder panics");
+            reflections.sort_by_key(|(start, _)| *start);
+            let mut out = out.get_mut(columns, ..);
+            reflections.into_iter().for_each(|(_, reflection)| out += reflection);
+        }
+        Ok(out)
+    }
+
+    /// Adds one tile's share of the product, and gives that of its mirror image if it has one.
+    fn multiply_tile(
+        &self,
+        (rows, columns): (Range<usize>, Range<usize>),
+        b: MatRef<'_, f64>,
+        mut out: MatMut<'_, f64>,
+    ) -> Result<Option<Mat<f64>>> {
         let add = |out: MatMut<'_, f64>, kernel, tile: MatRef<'_, f64>, inner: &Range<usize>| {
             let out = out.subcols_mut(kernel * b.ncols(), b.ncols());
             matmul(out, Accum::Add, tile, b.get(inner.clone(), ..), 1.0, Par::Seq);
         };
-        for columns in pieces(0..width, WIDTH) {
-            let first = if self.is_symmetric() { columns.start } else { 0 };
-            let (shape, reflections) = ((HEIGHT, out.ncols()), Mutex::new(Vec::new()));
-            for_each_tile(
-                out.get_mut(first.., ..),
-                Part::Whole,
-                shape,
-                self.monitor,
-                |at, _, mut out| {
-                    let rows = first + at.start..first + at.end;
-                    let reflects = self.is_symmetric() && rows.start >= columns.end;
-                    let mut reflection = reflects.then(|| Mat::zeros(columns.len(), out.ncols()));
-                    self.with_tiles((rows.clone(), columns.clone()), 0..count, |kernel, tile| {
-                        add(out.rb_mut(), kernel, tile, &columns);
-                        if let Some(reflection) = &mut reflection {
-                            add(reflection.as_mut(), kernel, tile.transpose(), &rows);
-                        }
-                    })?;
-                    reflections
-                        .lock()
-                        .expect("no holder panics")
-                        .extend(reflection.map(|r| (at.start, r)));
-                    Ok(())
-                },
-            )?;
-            let mut reflections = reflections.into_inner().expect("no holder panics");
-            reflections.sort_by_key(|(start, _)| *start);
-            for (_, reflection) in reflections {
-                let mut out = out.get_mut(columns.clone(), ..);
-                out += reflection;
+        let reflects = self.is_symmetric() && rows.start >= columns.end;
+        let mut reflection = reflects.then(|| Mat::zeros(columns.len(), out.ncols()));
+        let kernels = 0..self.network.weights.ncols();
+        self.with_tiles((rows.clone(), columns.clone()), kernels, |kernel, tile| {
+            add(out.rb_mut(), kernel, tile, &columns);
+            if let Some(reflection) = &mut reflection {
+                add(reflection.as_mut(), kernel, tile.transpose(), &rows);
             }
-        }
-        Ok(out)
+        })?;
+        Ok(reflection)
     }
 }
 

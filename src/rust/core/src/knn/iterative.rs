@@ -91,6 +91,7 @@ impl System<f64> for Covariance<'_, '_> {
         self.basis.monitor.advance(1)
     }
 
+    /// Up to the factor `1 / d`.
     fn precondition(&self, residuals: &[f64]) -> Result<Option<Vec<f64>>> {
         let Preconditioner { columns, factor } = self.preconditioner;
         let (c, monitor) = (columns.as_ref(), self.basis.monitor);

@@ -42,20 +42,23 @@ pub fn test(
     if genetic.iter().all(|&theta| theta == 0.0) {
         return Form::new(&problem)?.test(*phi);
     }
-    let theta = [&[0.0, 0.0], &theta[..]].concat();
+    test_whitened(&problem, &[&[0.0, 0.0], &theta[..]].concat(), settings)
+}
+
+fn test_whitened(problem: &Problem<'_>, theta: &[f64], settings: reml::Settings) -> Result<Score> {
     let whiten =
-        |precision| Whitened::new(&problem, &theta, precision)?.ok_or_else(not_positive_definite);
-    if settings.precision(&problem, &theta) == Precision::Single {
+        |precision| Whitened::new(problem, theta, precision)?.ok_or_else(not_positive_definite);
+    if settings.precision(problem, theta) == Precision::Single {
         let whitened = whiten(Precision::Single)?;
-        let rough = whitened.problem(monitor)?;
+        let rough = whitened.problem(problem.monitor)?;
         let form = Form::new(&rough)?;
         let norms = (0..theta.len()).filter(|&i| i != whitened.replaced).map(|i| problem.norms[i]);
         let parts: f64 = norms.zip(&form.weights).map(|(norm, weight)| norm * weight.abs()).sum();
-        if parts / phi <= CANCELLATION * form.squares.sqrt() {
+        if parts / theta[theta.len() - 1] <= CANCELLATION * form.squares.sqrt() {
             return form.test(1.0);
         }
     }
-    Form::new(&whiten(Precision::Double)?.problem(monitor)?)?.test(1.0)
+    Form::new(&whiten(Precision::Double)?.problem(problem.monitor)?)?.test(1.0)
 }
 
 /// What is left of the first kernel after least squares on the other terms.
