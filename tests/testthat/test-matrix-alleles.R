@@ -22,7 +22,8 @@ test_that("matrices taken from handles keep their alleles, and stay plain", {
   recounted[, 1:7] <- 2L - recounted[, 1:7]
   for (one in list(fit, quietly(knn_fit(y ~ age, cohort$data, training[, ][100:1, ])))) {
     for (g in list(swapped, slice, slice[60:1, 25:1], recounted,
-                   Matrix::Matrix(slice, sparse = TRUE), cbind(swapped[, 11:25], swapped[, 1:10]))) {
+                   Matrix::Matrix(slice, sparse = TRUE),
+                   cbind(swapped[, 11:25], swapped[, 1:10]))) {
       expect_equal(predict(one, new, g), expected, tolerance = 1e-6)
     }
     expect_equal(predict(one, new[3, ], swapped[3, ]), expected[3], tolerance = 1e-6)

@@ -213,8 +213,10 @@ impl<'a> Basis<'a> {
             })?;
             let mut reflections = reflections.into_inner().expect("no holder panics");
             reflections.sort_by_key(|(start, _)| *start);
-            let mut out = out.get_mut(columns, ..);
-            reflections.into_iter().for_each(|(_, reflection)| out += reflection);
+            for (_, reflection) in reflections {
+                let mut out = out.get_mut(columns.clone(), ..);
+                out += reflection;
+            }
         }
         Ok(out)
     }
