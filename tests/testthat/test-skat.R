@@ -91,6 +91,14 @@ test_that("the omnibus is the Cauchy combination, even where p-values underflow"
   expect_equal(found$Log10P[4], max(found$Log10P[1:3]) - log10(3))
 })
 
+test_that("common variants beside rare ones give the dense answers, across tiles and as dosages", {
+  s <- with_effects(study(9000, maf = rep(c(0.4, 0.01), c(19, 10))), "shared", 0.03, "uniform")
+  for (g in list(s$g, abs(s$g - (seq_along(s$g) %% 13 == 0) / 10))) {
+    dense <- ref_skat(ref_clean(g), oracle_null(s), "uniform")
+    expect_ratio(unlist(skat_test(g, study_null(s), "uniform")[c("Q", "P.value")]), dense, 1e-6)
+  }
+})
+
 test_that("samples past one tile give the dense answers, and the same ones in any order", {
   s <- with_effects(study(20000, 12), "shared", 0.03)
   s$g[seq(1, length(s$g), 101)] <- NA

@@ -49,12 +49,15 @@ fn pack_dense<T: Copy + Into<f64>>(values: &[T], bytes: &mut [u8]) -> bool {
                     *slot = code(value.into());
                     seen |= *slot;
                 }
+                if seen >= FRACTION {
+                    return false;
+                }
                 for (byte, &four) in bytes.iter_mut().zip(codes.as_chunks::<4>().0) {
                     let four = u32::from_le_bytes(four);
                     *byte = (four | four >> 6 | four >> 12 | four >> 18) as u8;
                 }
             }
-            seen < FRACTION
+            true
         },
     )
 }

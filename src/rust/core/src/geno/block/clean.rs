@@ -186,7 +186,8 @@ impl<'a> Cleaner<'a> {
             .filter(|(count, _)| *count > 0.0)
             .map(|(count, row)| (!count.to_bits(), row))
             .collect();
-        carriers.sort_unstable();
+        // Dosages often have few distinct values, which a sort by value alone can exploit.
+        carriers.sort_by_key(|carrier| carrier.0);
         block.rows.extend(carriers.iter().map(|carrier| carrier.1));
         let run =
             |same: &[(u64, u32)]| Run { len: same.len() as u32, value: f64::from_bits(!same[0].0) };
