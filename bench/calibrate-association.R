@@ -115,7 +115,7 @@ power <- function(kind, study) {
 switch(arguments[1],
   quantitative = quantitative(c("car", "skat", "burden", "skato", "omnibus")),
   sup = quantitative("car", gamma = "sup", widest = 100),
-  ggrf = quantitative("ggrf", widest = 15),
+  ggrf = quantitative("ggrf", widest = 100),
   published = quantitative(c("car", "skat"), robust = FALSE),
   binary = {
     binary(808, 80)

@@ -45,7 +45,7 @@ time_workload <- function(name, sets, width, sampled) {
   }
   tests <- c("car", "skat", "burden", "skato", "omnibus", "ggrf")
   ours <- function(test, threads) {
-    1000 * seconds(scan_files(name, test, threads), times = if (test == "ggrf") 1 else 5) / sets
+    1000 * seconds(scan_files(name, test, threads), times = 5) / sets
   }
   one <- vapply(tests, ours, 0, threads = 1)
   two <- vapply(tests, ours, 0, threads = 2)

@@ -2,7 +2,8 @@
 library(testthat)
 
 # What tests and benchmarks share must be known, or each use of it is flagged as undefined.
-invisible(lapply(c("bench/common.R", Sys.glob("tests/testthat/helper-*.R")), source))
+shared <- Sys.glob(c("bench/common.R", "bench/interfaces/*.R", "tests/testthat/helper-*.R"))
+invisible(lapply(shared, source))
 files <- list.files(c("R", "tests", "bench", "scripts", "vignettes"), "\\.(R|Rmd)$",
                     recursive = TRUE, full.names = TRUE)
 lints <- Filter(length, lapply(files, lintr::lint))

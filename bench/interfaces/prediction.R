@@ -1,0 +1,50 @@
+# Kernels and the models on them, for bench/time-interfaces.R.
+
+gaston_package <- function(g, data, clock) {
+  x <- cbind(1, data$age, data$sex)
+  RcppParallel::setThreadOptions(1)
+  kernel <- function() gaston::GRM(gaston::as.bed.matrix(unname(g)), rep(TRUE, ncol(g)))
+  k <- kernel()
+  c(grm = clock(kernel),
+    one = clock(function() gaston::lmm.diago(data$y, x, eigen(k, TRUE), verbose = FALSE)),
+    two = clock(function() gaston::lmm.aireml(data$y, x, list(k, k^2), verbose = FALSE)))
+}
+
+prediction_study <- function(n, real) {
+  g <- draw_genotypes(n, real)
+  data <- phenotypes(g)
+  list(n = n, g = g, data = data, fit = knn_fit(y ~ age + sex, data, g),
+       peer = in_peer_r(gaston_package, g, data, milliseconds))
+}
+
+time_prediction <- function(study) {
+  sources <- interfaces(study$g)
+  fit <- function(...) function(g) knn_fit(y ~ age + sex, study$data, g, ...)
+  analyses <- list(
+    `genetic_kernel, grm` = function(g) genetic_kernel(g, "grm"),
+    `genetic_kernel, ibs` = function(g) genetic_kernel(g, "ibs"),
+    `knn_fit, degree 1` = fit(degree = 1), knn_fit = fit(),
+    `knn_fit, minque` = fit(method = "minque"),
+    predict = function(g) predict(study$fit, study$data, g),
+    simulate_phenotype = simulate_phenotype
+  )
+  time_through(study$n, sources, analyses, c(
+    `genetic_kernel, grm` = study$peer[["grm"]],
+    `genetic_kernel, ibs` = plink_milliseconds("plink1.9", sources, "--distance ibs bin square"),
+    `knn_fit, degree 1` = sum(study$peer[c("grm", "one")]),
+    knn_fit = sum(study$peer[c("grm", "two")])
+  ))
+}
+
+time_fits <- function(study) {
+  k <- genetic_kernel(study$g, "grm")
+  components <- function(...) function() varcomp_fit(y ~ age + sex, study$data, list(...))
+  time_plain(study$n, list(
+    `varcomp_fit, one kernel` = components(a = k),
+    `varcomp_fit, two kernels` = components(a = k, b = k^2),
+    cross_validate = function() cross_validate(study$fit),
+    knn_test = function() knn_test(study$fit),
+    simulate_genotypes = function() simulate_genotypes(study$n, 2000)
+  ), c(`varcomp_fit, one kernel` = study$peer[["one"]],
+       `varcomp_fit, two kernels` = study$peer[["two"]]))
+}
