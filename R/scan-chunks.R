@@ -23,9 +23,8 @@ run_in_chunks <- function(scan, checkpoint, threads, call) {
 
 # With a checkpoint, the chunks that are running at any time hold a twentieth of the sets.
 chunk_size <- function(n_sets, checkpointed) {
-  workers <- min(plan_workers(), 100)
-  chunks <- if (checkpointed) 20 * max(workers, 1) else max(4 * workers, 1)
-  min(max(n_sets %/% chunks, 1), 2000)
+  workers <- min(max(plan_workers(), 1), 100)
+  min(max(n_sets %/% (workers * if (checkpointed) 20 else 4), 1), 2000)
 }
 
 # Some sets, with no more of the genotypes than a worker needs to read them.

@@ -10,12 +10,16 @@ struct HugePages;
 #[global_allocator]
 static ALLOCATOR: HugePages = HugePages;
 
+/// The advice covers every page that the allocation touches, so that neighbours join up and
+/// can share the huge page between them.
 fn advise(start: *mut u8, size: usize) -> *mut u8 {
-    let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-    if !start.is_null() && size >= skipped + HUGE_PAGE {
-        let whole_pages = (size - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies within the allocation, and the advice changes no contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), whole_pages, libc::MADV_HUGEPAGE) };
+    if !start.is_null() && size >= HUGE_PAGE {
+        // SAFETY: sysconf has no preconditions.
+        let before = start.addr() % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        // SAFETY: those pages are mapped, and the advice changes no contents.
+        unsafe {
+            libc::madvise(start.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE)
+        };
     }
     start
 }
@@ -34,7 +38,7 @@ unsafe impl GlobalAlloc for HugePages {
 
     unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller upholds the same contract.
-        unsafe { System.realloc(start, layout, size) }
+        advise(unsafe { System.realloc(start, layout, size) }, size)
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {

@@ -60,16 +60,18 @@ impl Scan<'_> {
     /// A row for each set, null and test, in that order of nesting.
     pub fn run(&self, monitor: &Monitor) -> Result<Vec<(Tally, Outcome)>> {
         monitor.plan(self.members.sets.len());
-        let one_set = |block: &mut Block, set: &Range<usize>| {
+        let one_set = |block: &mut Block, (at, set): (usize, &Range<usize>)| {
             let mut rows = Vec::new();
             for cohort in &self.cohorts {
                 self.test_set(set, cohort, block, &mut rows, monitor)?;
             }
-            monitor.advance(1).map(|()| rows)
+            monitor.advance(1).map(|()| (at, rows))
         };
-        let sets = self.members.sets.par_iter().with_max_len(16);
-        let rows: Vec<Vec<_>> = sets.map_init(Block::default, one_set).collect::<Result<_>>()?;
-        Ok(rows.concat())
+        // Each thread takes the next set when it is free, and keeps its block's memory.
+        let sets = self.members.sets.iter().enumerate().par_bridge();
+        let mut found: Vec<_> = sets.map_init(Block::default, one_set).collect::<Result<_>>()?;
+        found.sort_unstable_by_key(|set| set.0);
+        Ok(found.into_iter().flat_map(|set| set.1).collect())
     }
 
     fn test_set(
