@@ -12,7 +12,7 @@ static ALLOCATOR: HugePages = HugePages;
 
 /// The advice covers every page that the allocation touches, so that neighbours join up and
 /// can share the huge page between them.
-fn advise(start: *mut u8, size: usize) -> *mut u8 {
+pub fn advise(start: *mut u8, size: usize) -> *mut u8 {
     if !start.is_null() && size >= HUGE_PAGE {
         // SAFETY: sysconf has no preconditions.
         let before = start.addr() % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
