@@ -19,6 +19,49 @@ test_that("the fit is a stationary point of the penalised loss, with the right e
   expect_equal(fitted(fit), ref_network(coef(fit, scale = "data"), cbind(data$a, data$b)))
 })
 
+many_inputs <- function(n, inputs) {
+  x <- matrix(rnorm(n * inputs), n)
+  data.frame(x = I(x), y = x[, 1] * x[, 2] + x[, 3] + rnorm(n, sd = 0.5))
+}
+
+test_that("a large network reaches a stationary point, within bounds and on any threads", {
+  withr::local_seed(13)
+  data <- many_inputs(300, 6)
+  control <- list(tolerance = 1e-14, iterations = 1e5)
+  fit <- seeded_fit(y ~ x, data, output_bound = Inf, control = control, threads = 1)
+  state <- ref_sieve_state(fit, data$x, data$y)
+  expect_lt(max(abs(state$gradient)), 1e-4)
+  expect_equal(fit$edf, state$edf, tolerance = 1e-6)
+  expect_identical(
+    seeded_fit(y ~ x, data, output_bound = Inf, control = control, threads = 2)$network,
+    fit$network
+  )
+
+  bounded <- seeded_fit(y ~ x, data, output_bound = 8, hidden_bound = 3)$network
+  expect_lte(sum(abs(bounded$output)), 8)
+  expect_lte(max(colSums(abs(bounded$hidden))), 3)
+})
+
+test_that("units and origins do not change a large network's fit", {
+  withr::local_seed(14)
+  for (sample in 1:4) {
+    data <- many_inputs(1000, 10)
+    moved <- data.frame(x = I(-7 * (data$x + 100)), y = 3 * (data$y - 5))
+    expect_equal(fitted(seeded_fit(y ~ x, moved)) / 3 + 5, fitted(seeded_fit(y ~ x, data)),
+                 tolerance = 1e-6)
+  }
+})
+
+test_that("a chance rise in a large network's deviance does not leave it overfitted", {
+  withr::local_seed(7)
+  x <- matrix(rnorm(20000), 2000)
+  truth <- drop(x %*% (1:10)) / 20
+  data <- data.frame(x = I(x), y = truth + rnorm(2000))
+  # This draw leads to starting weights whose deviance rises at a decay of 0.1.
+  rnorm(40000)
+  expect_lt(mean((fitted(sieve_fit(y ~ x, data)) - truth)^2), 0.03)
+})
+
 test_that("the chosen decay has more evidence than decays ten times smaller or larger", {
   withr::local_seed(2)
   data <- sieve_sample(sieve_truth$tri, 200)

@@ -58,10 +58,10 @@ fn fit_list(fit: Fit) -> List {
             scale = scalings().map(|scaling| scaling.scale).collect::<Vec<_>>()
         ),
         fitted = fit.fitted,
-        converged = fit.converged,
-        iterations = fit.iterations as f64,
-        decay = fit.decay,
-        edf = fit.degrees_of_freedom
+        converged = fit.outcome.converged,
+        iterations = fit.outcome.iterations as f64,
+        decay = fit.outcome.decay,
+        edf = fit.outcome.degrees_of_freedom
     )
 }
 

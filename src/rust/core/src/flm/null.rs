@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::spectrum::Spectrum;
 use super::squares::squared_normals;
 use crate::Result;
-use crate::linalg::vectorised;
+use crate::linalg::{add_scaled, vectorised};
 use crate::runtime::random::{self, Stream};
 use crate::runtime::{Monitor, memory};
 
@@ -119,7 +119,7 @@ impl<'a> Block<'a> {
     fn sums(&self, coordinates: Range<usize>) -> [f64; BLOCK] {
         let mut sums = [0.0; BLOCK];
         for k in coordinates {
-            sums.iter_mut().zip(self.squares.col_as_slice(k)).for_each(|(sum, v)| *sum += v);
+            add_scaled(&mut sums, 1.0, self.squares.col_as_slice(k));
         }
         sums
     }

@@ -3,6 +3,7 @@
 
 use faer::{Mat, MatRef};
 
+use crate::linalg::tiled::pieces;
 use crate::runtime::{Monitor, memory};
 use crate::{Error, Kind, Result};
 
@@ -29,11 +30,10 @@ pub fn compress(a: MatRef<'_, f64>, monitor: &Monitor) -> Result<Mat<f64>> {
     if rows < columns {
         return side_by_side(&[a]);
     }
-    let slab = columns.max(1024);
     let mut factor = Mat::zeros(0, columns);
-    for start in (0..rows).step_by(slab) {
+    for slab in pieces(0..rows, columns.max(1024)) {
         monitor.check()?;
-        let next = a.subrows(start, slab.min(rows - start));
+        let next = a.get(slab, ..);
         let stacked = side_by_side(&[factor.transpose(), next.transpose()])?;
         factor = stacked.transpose().qr().thin_R().to_owned();
     }

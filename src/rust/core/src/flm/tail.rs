@@ -9,7 +9,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::null::{BLOCK, Block, Null};
-use super::squares::exp;
+use crate::linalg::series::exp;
 use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 use crate::runtime::random::{self, Stream};
@@ -139,7 +139,7 @@ impl Mixture {
                 let mut sums = [0.0; BLOCK];
                 for &form in &self.forms {
                     for (sum, &value) in sums.iter_mut().zip(&values.col_as_slice(form)[..BLOCK]) {
-                        *sum += exp(value);
+                        *sum += exp(value, 700.0);
                     }
                 }
                 sums

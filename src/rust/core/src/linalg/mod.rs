@@ -9,6 +9,7 @@ mod householder;
 pub mod krylov;
 pub mod lanes;
 pub mod operator;
+pub mod series;
 pub mod single;
 pub mod span;
 pub mod spectrum;

@@ -3,9 +3,11 @@
 
 use faer::linalg::solvers::DenseSolveCore;
 
-use super::fit::{Estimate, Settings, best_of_starts};
-use super::marquardt::Descent;
+use super::Network;
+use super::fit::{Outcome, Settings};
+use super::marquardt::{Descent, LARGE};
 use super::sample::Sample;
+use super::starts::best_of_starts;
 use crate::Result;
 
 /// Little decay lets the starts find sharp features, which more decay then keeps or prunes.
@@ -14,48 +16,79 @@ const LEAST_DECAY: f64 = 1e-8;
 const MOST_DECAY: f64 = 100.0;
 /// Two decays for each power of ten.
 const RATIO: f64 = 3.162_277_660_168_379_5;
-/// The deviance may fall again when a growing decay prunes a unit, so it may first rise this far.
-const PATIENCE: f64 = 10.0;
 const EXPLORING_STEPS: usize = 40;
 
-pub fn estimate(sample: &Sample, settings: &Settings, decay: Option<f64>) -> Result<Estimate> {
-    let first = best_of_starts(sample, settings, |network| {
-        let decay = decay.unwrap_or(FIRST_DECAY);
-        let mut descent = Descent::new(sample, settings.bounds, network, decay)?;
-        explore(&mut descent, sample)?;
-        Ok((descent.objective(), descent))
-    })?;
-    let mut best = match decay {
-        Some(_) => first,
-        None => choose_decay(first, sample)?,
-    };
+/// How finely fits are compared.
+struct Search {
+    /// Exploring ends at a step that gains less than this share of the objective.
+    tolerance: f64,
+    /// The deviance may fall again when a growing decay prunes a unit, so it may rise this far.
+    patience: f64,
+}
+
+impl Search {
+    /// A large network goes on gaining by fitting noise, and its deviances differ more by chance.
+    fn new(sample: &Sample, settings: &Settings) -> Self {
+        let weights = Network::size(sample.inputs(), settings.units);
+        let (least_gain, patience) = match weights {
+            ..LARGE => (0.05, 10.0),
+            _ => (weights as f64 / 60.0, 0.4 * weights as f64),
+        };
+        let tolerance = (least_gain / sample.rows as f64).max(1e-6).max(settings.tolerance);
+        Self { tolerance, patience }
+    }
+
+    /// Descends far enough to compare fits: until steps barely move the deviance.
+    fn explore(&self, descent: &mut Descent) -> Result<()> {
+        descent.run(self.tolerance, EXPLORING_STEPS).map(drop)
+    }
+}
+
+pub fn estimate(
+    sample: &Sample,
+    settings: &Settings,
+    decay: Option<f64>,
+) -> Result<(Network, Outcome)> {
+    // A large network's search magnifies rounding errors until they decide which optimum it finds.
+    // On rounded data it takes one path, whatever the units in which they came.
+    let large = Network::size(sample.inputs(), settings.units) >= LARGE;
+    let rounded = (large && settings.standardise).then(|| sample.rounded()).transpose()?;
+    let mut best = rough_fit(rounded.as_ref().unwrap_or(sample), settings, decay)?;
+    if rounded.is_some() {
+        best.turn_to(sample)?;
+    }
     let settled = best.run(settings.tolerance, settings.iterations)?;
     let degrees_of_freedom = degrees_of_freedom(&best);
     // Sums that overflow, on data left unstandardised, also stop the descent.
     let converged = settled && (best.objective() + degrees_of_freedom).is_finite();
-    Ok(Estimate {
-        converged,
-        iterations: best.iterations,
-        decay: best.decay,
-        degrees_of_freedom,
-        network: best.network,
-    })
+    let Descent { network, iterations, decay, .. } = best;
+    Ok((network, Outcome { converged, iterations, decay, degrees_of_freedom }))
 }
 
-/// Descends far enough to compare fits: until steps barely move the log likelihood.
-fn explore(descent: &mut Descent, sample: &Sample) -> Result<()> {
-    let tolerance = (0.05 / sample.rows as f64).max(1e-6);
-    descent.run(tolerance, EXPLORING_STEPS).map(drop)
+/// A rough fit from the best start, at the given decay or else the best.
+fn rough_fit<'a>(
+    sample: &'a Sample,
+    settings: &Settings,
+    decay: Option<f64>,
+) -> Result<Descent<'a>> {
+    let search = Search::new(sample, settings);
+    let first = best_of_starts(sample, settings, |network| {
+        let decay = decay.unwrap_or(FIRST_DECAY);
+        let mut descent = Descent::new(sample, settings.bounds, network, decay)?;
+        search.explore(&mut descent)?;
+        Ok((descent.objective(), descent))
+    })?;
+    if decay.is_some() { Ok(first) } else { choose_decay(first, sample, &search) }
 }
 
 /// Follows the fit as the decay grows, and as it shrinks if growing did not help.
-fn choose_decay<'a>(first: Descent<'a>, sample: &Sample) -> Result<Descent<'a>> {
+fn choose_decay<'a>(first: Descent<'a>, sample: &Sample, search: &Search) -> Result<Descent<'a>> {
     let mut best = (deviance(&first, sample), first.clone());
-    for (ratio, patience) in [(RATIO, PATIENCE), (1.0 / RATIO, 0.0)] {
+    for (ratio, patience) in [(RATIO, search.patience), (1.0 / RATIO, 0.0)] {
         let mut descent = best.1.clone();
         while (LEAST_DECAY..1.01 * MOST_DECAY).contains(&(descent.decay * ratio)) {
             descent.decay *= ratio;
-            explore(&mut descent, sample)?;
+            search.explore(&mut descent)?;
             let deviance = deviance(&descent, sample);
             if deviance < best.0 {
                 best = (deviance, descent.clone());

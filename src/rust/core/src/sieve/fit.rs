@@ -1,16 +1,11 @@
-//! What both estimators share: scaling, random starts, and prediction.
+//! What both estimators share: settings, scaling and prediction.
 
-use faer::linalg::solvers::Solve;
-use faer::{Col, ColRef, MatRef};
-use rand::RngExt;
-use rand_distr::StandardNormal;
-use rayon::prelude::*;
+use faer::{ColRef, MatRef};
 
-use super::sample::{Sample, Scaling};
-use super::{Bounds, Network, evidence, marquardt, subgradient};
+use super::sample::Sample;
+use super::{Bounds, Network, Scaling, evidence, subgradient};
 use crate::Result;
 use crate::runtime::Monitor;
-use crate::runtime::random::stream;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Method {
@@ -43,8 +38,8 @@ pub struct Model {
     pub response: Scaling,
 }
 
-pub struct Estimate {
-    pub network: Network,
+/// How a search ended.
+pub struct Outcome {
     pub converged: bool,
     pub iterations: usize,
     pub decay: f64,
@@ -55,10 +50,7 @@ pub struct Estimate {
 pub struct Fit {
     pub model: Model,
     pub fitted: Vec<f64>,
-    pub converged: bool,
-    pub iterations: usize,
-    pub decay: f64,
-    pub degrees_of_freedom: f64,
+    pub outcome: Outcome,
 }
 
 impl Model {
@@ -78,27 +70,23 @@ pub fn fit(x: MatRef<'_, f64>, y: &[f64], settings: &Settings, monitor: &Monitor
     let response = scaling(ColRef::from_slice(y));
     let sample = Sample::new(x, &inputs, monitor)?.with_response(y, response);
     let constant = inputs.is_empty() || y.iter().all(|&value| value == response.centre);
-    let mut estimate = match settings.method {
-        _ if constant => Estimate {
-            network: Network::zero(inputs.len(), settings.units),
-            converged: true,
-            iterations: 0,
-            decay: 0.0,
-            degrees_of_freedom: 1.0,
-        },
+    let (mut network, outcome) = match settings.method {
+        _ if constant => (
+            Network::zero(inputs.len(), settings.units),
+            Outcome { converged: true, iterations: 0, decay: 0.0, degrees_of_freedom: 1.0 },
+        ),
         Method::Marquardt { decay } => evidence::estimate(&sample, settings, decay)?,
         Method::Subgradient { step, diminishing } => {
             subgradient::estimate(&sample, settings, step, diminishing)?
         }
     };
     if let Method::Marquardt { .. } = settings.method {
-        centre_residuals(&mut estimate.network, &sample, settings.bounds)?;
+        centre_residuals(&mut network, &sample, settings.bounds)?;
     }
     drop(sample);
-    let Estimate { network, converged, iterations, decay, degrees_of_freedom } = estimate;
     let model = Model { network, inputs, response };
     let fitted = model.predict(x, monitor)?;
-    Ok(Fit { model, fitted, converged, iterations, decay, degrees_of_freedom })
+    Ok(Fit { model, fitted, outcome })
 }
 
 /// Residuals sum to zero at an optimum inside the bound, and the test of the mean relies on it.
@@ -109,44 +97,4 @@ fn centre_residuals(network: &mut Network, sample: &Sample, bounds: Bounds) -> R
         *network = centred;
     }
     Ok(())
-}
-
-/// Runs `descend` from each random start in parallel, and keeps the first with the least loss.
-pub(super) fn best_of_starts<T: Send>(
-    sample: &Sample,
-    settings: &Settings,
-    descend: impl Fn(Network) -> Result<(f64, T)> + Sync,
-) -> Result<T> {
-    let results = (0..settings.starts as u64)
-        .into_par_iter()
-        .map(|start| descend(random_start(sample, settings, start)?));
-    let best = results.try_reduce_with(|a, b| Ok(if b.0 < a.0 { b } else { a }));
-    Ok(best.expect("there is a start")?.1)
-}
-
-/// Units that point in random directions and turn at random rows, with ridge output weights.
-fn random_start(sample: &Sample, settings: &Settings, start: u64) -> Result<Network> {
-    const RIDGE: f64 = 0.01;
-    let mut random = stream(settings.seed, start);
-    let mut network = Network::zero(sample.inputs(), settings.units);
-    let spread = 2.0 / (sample.inputs() as f64).sqrt();
-    for unit in 0..settings.units {
-        let (bias, row) = (network.unit(unit).start, random.random_range(0..sample.rows));
-        for k in 0..sample.inputs() {
-            let input = sample.input(k);
-            // Signs taken from the data make the fit the same if an input or allele is flipped.
-            let sign = input.iter().find(|value| value.abs() > 1e-3).map_or(0.0, |v| v.signum());
-            let weight = sign * spread * random.sample::<f64, _>(StandardNormal);
-            network.weights[bias + 1 + k] = weight;
-            network.weights[bias] -= weight * input[row];
-        }
-    }
-    settings.bounds.project(&mut network);
-    let quadratic = sample.output_quadratic(&network)?;
-    if let Some(system) = marquardt::factor(&quadratic, RIDGE, 0.0) {
-        let output = system.solve(Col::from_fn(settings.units + 1, |j| quadratic.slope(j)));
-        network.weights.iter_mut().zip(output.iter()).for_each(|(weight, fit)| *weight = *fit);
-    }
-    settings.bounds.project(&mut network);
-    Ok(network)
 }

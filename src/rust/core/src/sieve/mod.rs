@@ -1,17 +1,23 @@
 //! Neural-network sieve regression (Shen 2019, chapter 4): one hidden layer of sigmoid units,
 //! with bounds on the weights.
 
+mod block;
 mod bounds;
 mod evidence;
+mod face;
 mod fit;
 mod marquardt;
 mod network;
+mod quadratic;
 mod relevance;
 mod sample;
+mod scaling;
+mod secant;
+mod starts;
 mod subgradient;
 
 pub use bounds::Bounds;
-pub use fit::{Fit, Method, Model, Settings, fit};
+pub use fit::{Fit, Method, Model, Outcome, Settings, fit};
 pub use network::Network;
 pub use relevance::relevance;
-pub use sample::Scaling;
+pub use scaling::Scaling;

@@ -9,7 +9,7 @@ use faer::{ColRef, Mat, MatRef};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Fit, Method, Model, Scaling, Settings, fit};
+use super::{Fit, Method, Model, Network, Scaling, Settings, fit};
 use crate::Result;
 use crate::linalg::{add_scaled, dot};
 use crate::runtime::random::{mix, stream};
@@ -81,12 +81,13 @@ impl Half {
             x.row_mut(i).copy_from(all_x.row(row));
             y[i] = (all_y[row] - response.centre) / response.scale;
         }
-        // A poor direction costs only power, and other splits make up for it: one start will do.
-        let full = fit(x.as_ref(), &y, &Settings { starts: 1, ..settings }, monitor)?.model;
+        // A poor direction costs only power, and other splits make up for it: a rough fit will do.
+        let rough = roughly(settings, x.as_ref());
+        let full = fit(x.as_ref(), &y, &rough, monitor)?.model;
         let Fit { model: reduced, fitted, .. } = fit(x.get(.., tested..), &y, &settings, monitor)?;
         let mut residuals = y;
         add_scaled(&mut residuals, -1.0, &fitted);
-        let bold_settings = with_decay(settings, BOLD_DECAY * x.ncols() as f64);
+        let bold_settings = with_decay(rough, BOLD_DECAY * x.ncols() as f64);
         let bold = fit(x.as_ref(), &residuals, &bold_settings, monitor)?.model;
         monitor.advance(1)?;
         Ok(Self { x, tested, settings, full, reduced, residuals, bold })
@@ -120,6 +121,14 @@ fn studentised_product(a: &[f64], b: &[f64]) -> f64 {
     let empirical: f64 = a.iter().zip(b).map(|(a, b)| (a * b - sum / n).powi(2)).sum();
     let variance = empirical.max(dot(a, a) * dot(b, b) / n);
     if variance > 0.0 { sum / variance.sqrt() } else { 0.0 }
+}
+
+/// One start, and a stop at gains in deviance that are small beside the noise that the weights
+/// can fit. Up to 25 weights, those of the least network on two inputs, nothing is worth saving.
+fn roughly(settings: Settings, x: MatRef<'_, f64>) -> Settings {
+    let least_gain = (Network::size(x.ncols(), settings.units) as f64 - 25.0) / 24.0;
+    let tolerance = settings.tolerance.max(least_gain / x.nrows() as f64);
+    Settings { starts: 1, tolerance, ..settings }
 }
 
 /// A fit that follows some noise on purpose gains nothing from more starts.

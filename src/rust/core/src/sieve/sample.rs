@@ -6,71 +6,17 @@ use std::ops::Range;
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::Network;
+use super::block::{BLOCK, Block, STRIP};
+use super::quadratic::Quadratic;
+use super::{Network, Scaling};
 use crate::Result;
+use crate::linalg::dot;
 use crate::linalg::thin::add_cross_products;
-use crate::linalg::{add_scaled, dot, vectorised};
+use crate::linalg::tiled::pieces;
 use crate::runtime::{Monitor, memory};
 
-/// Rows are padded to a multiple of this, so that vector loops have no remainder.
-const PADDING: usize = 32;
-const BLOCK: usize = 256;
 /// The most rows that one thread sums.
 const SPAN: usize = 16 * BLOCK;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Scaling {
-    pub centre: f64,
-    pub scale: f64,
-}
-
-impl Scaling {
-    pub const NONE: Self = Self { centre: 0.0, scale: 1.0 };
-
-    /// The mean and standard deviation; a constant is only centred.
-    pub fn standard(values: ColRef<'_, f64>) -> Self {
-        let (first, n) = (values[0], values.nrows() as f64);
-        // In units of the widest gap, squares neither overflow nor vanish.
-        let reach = values.iter().fold(0.0, |reach: f64, value| reach.max((value - first).abs()));
-        if reach == 0.0 {
-            return Self { centre: first, scale: 1.0 };
-        }
-        let reduced = || values.iter().map(|value| (value - first) / reach);
-        let mean = reduced().sum::<f64>() / n;
-        let variance = reduced().map(|value| (value - mean).powi(2)).sum::<f64>() / (n - 1.0);
-        Self { centre: first + reach * mean, scale: reach * variance.sqrt() }
-    }
-
-    fn apply(self, values: ColRef<'_, f64>, scaled: &mut [f64]) {
-        for (scaled, value) in scaled.iter_mut().zip(values.iter()) {
-            *scaled = (value - self.centre) / self.scale;
-        }
-    }
-}
-
-/// The Gauss-Newton model of the residual sum of squares, from the Jacobian J and residuals e.
-#[derive(Clone)]
-pub struct Quadratic(Mat<f64>);
-
-impl Quadratic {
-    /// `J'J`, in the lower triangle.
-    pub fn curvature(&self) -> MatRef<'_, f64> {
-        self.0.submatrix(0, 0, self.size(), self.size())
-    }
-
-    /// An element of `J'e`.
-    pub fn slope(&self, weight: usize) -> f64 {
-        self.0[(self.size(), weight)]
-    }
-
-    pub fn rss(&self) -> f64 {
-        self.0[(self.size(), self.size())]
-    }
-
-    fn size(&self) -> usize {
-        self.0.nrows() - 1
-    }
-}
 
 pub struct Sample<'a> {
     pub rows: usize,
@@ -83,7 +29,7 @@ impl<'a> Sample<'a> {
     /// Inputs alone, with a response of zero.
     pub fn new(x: MatRef<'_, f64>, scalings: &[Scaling], monitor: &'a Monitor) -> Result<Self> {
         let rows = x.nrows();
-        let mut columns = memory::zeros(rows.next_multiple_of(PADDING), x.ncols() + 2)?;
+        let mut columns = memory::zeros(rows.next_multiple_of(STRIP), x.ncols() + 2)?;
         columns.col_as_slice_mut(0)[..rows].fill(1.0);
         for (k, scaling) in scalings.iter().enumerate() {
             scaling.apply(x.col(k), columns.col_as_slice_mut(k + 1));
@@ -94,6 +40,18 @@ impl<'a> Sample<'a> {
     pub fn with_response(mut self, y: &[f64], scaling: Scaling) -> Self {
         scaling.apply(ColRef::from_slice(y), self.columns.col_as_slice_mut(self.inputs() + 1));
         self
+    }
+
+    /// The same rows, to about six decimal places.
+    pub fn rounded(&self) -> Result<Self> {
+        const CELLS: f64 = (1 << 20) as f64;
+        let mut columns = memory::zeros(self.columns.nrows(), self.columns.ncols())?;
+        for k in 0..columns.ncols() {
+            self.monitor.check()?;
+            let pairs = columns.col_as_slice_mut(k).iter_mut().zip(self.columns.col_as_slice(k));
+            pairs.for_each(|(rounded, value)| *rounded = (value * CELLS).round() / CELLS);
+        }
+        Ok(Self { columns, ..*self })
     }
 
     pub fn inputs(&self) -> usize {
@@ -127,10 +85,8 @@ impl<'a> Sample<'a> {
     /// `J'e` followed by `e'e`, in O(n m) for m weights.
     pub fn slopes(&self, network: &Network) -> Result<Mat<f64>> {
         let size = network.weights.len();
-        self.sum(network, (size + 1, 1), size, |sums, block| {
-            for (j, sum) in sums.col_as_slice_mut(0).iter_mut().enumerate() {
-                *sum += dot(block.column(j), block.residuals());
-            }
+        self.sum(network, (size + 1, 1), 0, |sums, block| {
+            block.add_slopes(network, sums.col_as_slice_mut(0));
         })
     }
 
@@ -146,7 +102,7 @@ impl<'a> Sample<'a> {
 
     fn quadratic_in(&self, network: &Network, size: usize) -> Result<Quadratic> {
         let add = |sums: &mut Mat<f64>, block: &Block| {
-            add_cross_products(sums, block.values.subrows(0, block.len));
+            add_cross_products(sums, block.values());
         };
         self.sum(network, (size + 1, size + 1), size, add).map(Quadratic)
     }
@@ -173,21 +129,11 @@ impl<'a> Sample<'a> {
         derivatives: usize,
         mut visit: impl FnMut(&Block),
     ) -> Result<()> {
-        let width = derivatives.max(network.output().len()) + 1;
-        // The spare rows keep columns from competing for the same cache sets.
-        let mut block = Block { values: Mat::zeros(rows.len().min(BLOCK) + 8, width), len: 0 };
-        let mut columns = Vec::with_capacity(self.columns.ncols());
-        for start in rows.clone().step_by(BLOCK) {
+        let mut block = Block::new(rows.len(), derivatives.max(network.output().len()));
+        for within in pieces(rows, BLOCK) {
             self.monitor.check()?;
-            let within = start..rows.end.min(start + BLOCK);
-            columns.clear();
-            columns.extend(
-                (0..self.columns.ncols()).map(|k| &self.columns.col_as_slice(k)[within.clone()]),
-            );
-            block.evaluate(network, &columns);
-            if derivatives > network.output().len() {
-                block.differentiate(network, &columns);
-            }
+            let column = |k| &self.columns.col_as_slice(k)[within.clone()];
+            block.evaluate(network, (0..self.columns.ncols()).map(column));
             visit(&block);
         }
         Ok(())
@@ -212,66 +158,10 @@ fn sum_by_halves(
     Ok(sums)
 }
 
-/// Some rows of the Jacobian, with their residuals in the last column.
-struct Block {
-    values: Mat<f64>,
-    len: usize,
-}
-
-impl Block {
-    fn column(&self, j: usize) -> &[f64] {
-        &self.values.col_as_slice(j)[..self.len]
-    }
-
-    fn column_mut(&mut self, j: usize) -> &mut [f64] {
-        &mut self.values.col_as_slice_mut(j)[..self.len]
-    }
-
-    fn residuals(&self) -> &[f64] {
-        self.column(self.values.ncols() - 1)
-    }
-
-    /// Fills in the residuals, and the derivatives by the output weights.
-    fn evaluate(&mut self, network: &Network, columns: &[&[f64]]) {
-        self.len = columns[0].len();
-        self.column_mut(0).copy_from_slice(columns[0]);
-        for unit in 0..network.units {
-            network.activate(unit, columns, self.column_mut(unit + 1));
-        }
-        let residuals = &mut [0.0; BLOCK][..self.len];
-        residuals.copy_from_slice(columns[network.inputs + 1]);
-        for j in network.output() {
-            add_scaled(residuals, -network.weights[j], self.column(j));
-        }
-        self.column_mut(self.values.ncols() - 1).copy_from_slice(residuals);
-    }
-
-    /// Fills in the derivatives by the hidden weights, `a_j σ (1 - σ) x`.
-    fn differentiate(&mut self, network: &Network, columns: &[&[f64]]) {
-        let steepness = &mut [0.0; BLOCK][..self.len];
-        vectorised(
-            #[inline(always)]
-            || {
-                for unit in 0..network.units {
-                    let weight = network.weights[unit + 1];
-                    for (steepness, value) in steepness.iter_mut().zip(self.column(unit + 1)) {
-                        *steepness = weight * value * (1.0 - value);
-                    }
-                    for (j, input) in network.unit(unit).zip(columns) {
-                        let factors = steepness.iter().zip(*input);
-                        for (derivative, (a, b)) in self.column_mut(j).iter_mut().zip(factors) {
-                            *derivative = a * b;
-                        }
-                    }
-                }
-            },
-        );
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::linalg::add_scaled;
 
     #[test]
     fn derivatives_match_differences_across_blocks_and_spans() {

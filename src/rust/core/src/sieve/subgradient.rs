@@ -3,8 +3,9 @@
 
 use std::f64::consts::E;
 
-use super::fit::{Estimate, Settings, best_of_starts};
+use super::fit::{Outcome, Settings};
 use super::sample::Sample;
+use super::starts::best_of_starts;
 use super::{Bounds, Network};
 use crate::Result;
 
@@ -14,7 +15,7 @@ pub fn estimate(
     settings: &Settings,
     step: f64,
     diminishing: bool,
-) -> Result<Estimate> {
+) -> Result<(Network, Outcome)> {
     let length = |k: usize| if diminishing { step / (E + k as f64).ln() } else { step };
     best_of_starts(sample, settings, |network| descend(sample, settings, network, length))
 }
@@ -25,7 +26,7 @@ fn descend(
     settings: &Settings,
     mut network: Network,
     length: impl Fn(usize) -> f64,
-) -> Result<(f64, Estimate)> {
+) -> Result<(f64, (Network, Outcome))> {
     let hidden_bound = Bounds { output: f64::INFINITY, ..settings.bounds };
     let size = network.weights.len();
     let mut best = (f64::INFINITY, network.clone());
@@ -50,12 +51,11 @@ fn descend(
     }
     // Steps that diverge also leave the best unchanged.
     let settled = |rss: f64| (rss - best.0).abs() <= settings.tolerance * best.0;
-    let estimate = Estimate {
+    let outcome = Outcome {
         converged: settled(earlier_rss) && settled(last_rss),
-        network: best.1,
         iterations: settings.iterations,
         decay: 0.0,
         degrees_of_freedom: f64::NAN,
     };
-    Ok((best.0, estimate))
+    Ok((best.0, (best.1, outcome)))
 }
