@@ -106,7 +106,7 @@ glance.genokern_flm <- function(x, ...) {
   check_flm(x)
   y <- x$fitted.values + x$residuals
   data.frame(method = x$method, nobs = length(y), edf = x$edf, sigma = x$sigma,
-             r.squared = 1 - sum(x$residuals^2) / sum((y - mean(y))^2))
+             r.squared = r_squared(y, x$residuals))
 }
 
 #' @rdname predict.genokern_flm

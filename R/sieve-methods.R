@@ -105,9 +105,6 @@ tidy.genokern_sieve <- function(x, scale = "network", ...) {
   )
 }
 
-# LAPACK scales as it sums, so squares do not overflow.
-euclidean_norm <- function(x) norm(as.matrix(x), "F")
-
 unscaled_network <- function(network) {
   output <- network$output * network$scale[[1]]
   output[1] <- output[1] + network$centre[[1]]
@@ -121,11 +118,10 @@ unscaled_network <- function(network) {
 glance.genokern_sieve <- function(x, ...) {
   check_sieve(x)
   n <- length(x$y)
-  residual_norm <- euclidean_norm(x$residuals)
   data.frame(
     nobs = n, units = x$settings$units, edf = x$edf, decay = x$decay,
-    sigma = residual_norm / sqrt(n - if (is.na(x$edf)) 0 else x$edf),
-    r.squared = 1 - (residual_norm / euclidean_norm(x$y - mean(x$y)))^2,
+    sigma = euclidean_norm(x$residuals) / sqrt(n - if (is.na(x$edf)) 0 else x$edf),
+    r.squared = r_squared(x$y, x$residuals),
     iterations = x$iterations, converged = x$converged
   )
 }
