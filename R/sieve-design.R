@@ -28,7 +28,8 @@ check_sieve_size <- function(x, call) {
   if (nrow(x) < max(ncol(x) + 2, 4)) {
     abort("data", c(
       "{.arg data} has too few complete rows ({nrow(x)}).",
-      i = "A network needs at least three more rows than input columns."
+      i = "A network needs at least three more rows than input columns.",
+      i = if (nrow(x) >= 4) "A factor or text input, such as an ID, has a column for each level."
     ), call)
   }
   if (ncol(x) == 1) abort("data", "{.arg formula} has no input that varies.", call)

@@ -30,9 +30,11 @@ plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
   plot <- ggplot2::ggplot(curves, if (is.null(by)) mapping[c("x", "y")] else mapping)
   if (length(axes) == 1) plot <- plot + observed_points(x, axes[[1]])
   plot + effect_layers(curves) +
+    ggplot2::scale_x_continuous(breaks = axis_breaks(curves)) +
     ggplot2::facet_wrap("input", scales = "free_x", strip.position = "bottom") +
     ggplot2::labs(x = NULL, y = x$trait, colour = by) +
-    ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank())
+    ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank(),
+                   panel.spacing.x = ggplot2::unit(1, "lines"))
 }
 
 # What can go along an axis: each variable, or each column of a matrix.
@@ -113,10 +115,17 @@ observed_points <- function(fit, axis) {
 
 level_margin <- 0.4321
 
-# A break function sees only a panel's limits, so a factor's panel is known by its odd margin.
-numeric_breaks <- function(limits) {
-  start <- mean(limits) - diff(limits) / 2 / 1.1
-  if (abs(start - (1 - level_margin)) < 1e-9) numeric() else pretty(limits, 4)
+# A break function sees only a panel's limits. So a factor's panel is known by its odd margin, and
+# that of a count, such as a genotype, by its range.
+axis_breaks <- function(curves) {
+  counts <- Filter(function(at) all(at == round(at)), split(curves$position, curves$input))
+  function(limits) {
+    ends <- mean(limits) + c(-1, 1) * diff(limits) / 2 / 1.1
+    if (abs(ends[1] - (1 - level_margin)) < 1e-9) return(numeric())
+    breaks <- pretty(limits, 4)
+    is_count <- any(vapply(counts, function(at) all(abs(range(at) - ends) < 1e-9), TRUE))
+    if (is_count) breaks[breaks == round(breaks)] else breaks
+  }
 }
 
 # Panels share one kind of axis, so a factor's levels are labelled points at 1, 2, ...
@@ -132,7 +141,6 @@ effect_layers <- function(curves) {
         ggplot2::geom_text(label, levels, vjust = -0.8, size = 3, show.legend = FALSE),
         ggplot2::geom_blank(ggplot2::aes(x = .data$position - level_margin), levels),
         ggplot2::geom_blank(ggplot2::aes(x = .data$position + level_margin), levels),
-        ggplot2::scale_x_continuous(breaks = numeric_breaks),
         ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0.05, 0.12)))
       )
     }

@@ -103,3 +103,13 @@ test_that("the columns of a matrix input are matched by name", {
   data$g <- cohort$g[, 2:4]
   expect_error(predict(fit, data), "gv2", class = "genokern_error_data")
 })
+
+test_that("axes mark only whole genotypes, and no positions for a factor", {
+  withr::local_seed(20)
+  data <- data.frame(snp = rbinom(80, 2, 0.5), x = runif(80), f = c("a", "b"), y = rnorm(80))
+  panels <- ggplot2::ggplot_build(plot(sieve_fit(y ~ snp + x + f, data)))$layout$panel_params
+  breaks <- lapply(panels, function(panel) as.double(stats::na.omit(panel$x$breaks)))
+  expect_equal(breaks[[1]], 0:2)
+  expect_true(any(breaks[[2]] %% 1 != 0))
+  expect_length(breaks[[3]], 0)
+})
