@@ -53,12 +53,11 @@ test_that("units and origins do not change a large network's fit", {
 })
 
 test_that("a chance rise in a large network's deviance does not leave it overfitted", {
-  withr::local_seed(7)
+  # With this seed the deviance rises by more than a small network's patience.
+  withr::local_seed(84)
   x <- matrix(rnorm(20000), 2000)
   truth <- drop(x %*% (1:10)) / 20
   data <- data.frame(x = I(x), y = truth + rnorm(2000))
-  # This draw leads to starting weights whose deviance rises at a decay of 0.1.
-  rnorm(40000)
   expect_lt(mean((fitted(sieve_fit(y ~ x, data)) - truth)^2), 0.03)
 })
 
