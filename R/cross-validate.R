@@ -119,10 +119,9 @@ loo_predictions <- function(fit, threads, call = caller_env()) {
   data <- least_squares(model$x, model$y)$data
   freedom <- 1 - rowSums(data[, -ncol(data), drop = FALSE]^2)
   residuals_of <- function(fit) {
-    fit$dual / network_job(
-      wrap__network_precisions, genetic_covariance(term_network(fit), fit$theta), data = data,
-      phi = fit$theta[length(fit$theta)], label = "Leaving one out", threads = threads, call = call
-    )
+    arguments <- list(network = genetic_covariance(term_network(fit), fit$theta), data = data,
+                      phi = fit$theta[length(fit$theta)], threads = threads)
+    fit$dual / run_job(.Call(wrap__network_precisions, arguments), "Leaving one out", call)
   }
   linear <- linear_model(model)
   if (!identical(linear, model)) {

@@ -1,9 +1,7 @@
 # The design of `formula` and the rows of `matrices`, on the subjects that all of them have.
 subject_design <- function(formula, data, matrices, id, call) {
   model <- model_rows(formula, data, call)
-  if (!is.numeric(model$frame[[1]]) || NCOL(model$frame[[1]]) != 1) {
-    abort("data", "The trait {.var {names(model$frame)[1]}} must be one numeric column.", call)
-  }
+  check_numeric_trait(model$frame[[1]], names(model$frame)[1], call)
   aligned <- align_subjects(data, matrices, id, model$rows, call)
   kept <- model$rows %in% aligned$rows
   design <- model_design(if (all(kept)) model$frame else model$frame[kept, , drop = FALSE], call)

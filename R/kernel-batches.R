@@ -63,12 +63,13 @@ worker_job <- function(members, batches, network, threads) {
 }
 
 run_batches <- function(job, task, threads, call = NULL) {
-  routine <- switch(task,
-    reml = wrap__batch_reml, equations = wrap__batch_equations, repair = wrap__batch_repair,
-    forms = wrap__batch_forms
-  )
-  network_job(routine, job$network, batches = job$batches, label = "Estimating variance components",
-              threads = threads, call = call)
+  arguments <- c(job, threads = threads)
+  run_job(switch(task,
+    reml = .Call(wrap__batch_reml, arguments),
+    equations = .Call(wrap__batch_equations, arguments),
+    repair = .Call(wrap__batch_repair, arguments),
+    forms = .Call(wrap__batch_forms, arguments)
+  ), "Estimating variance components", call)
 }
 
 sum_of <- function(results, field) Reduce(`+`, lapply(results, `[[`, field))

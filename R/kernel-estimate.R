@@ -14,17 +14,19 @@ train_model <- function(model, opened, threads, call = caller_env()) {
   } else {
     list(theta = given_components(control$components, length(fit$sizes) + 1, call))
   }
-  theta <- estimate$theta
-  solution <- estimate$solution %||% network_job(
-    wrap__network_solve, genetic_covariance(network, theta), phi = theta[length(theta)],
-    rank = preconditioner_rank(model), data = ols$data, label = "Solving", threads = threads,
-    call = call
-  )
+  solution <- estimate$solution %||%
+    solve_network(network, estimate$theta, model, ols$data, threads, call)
   c(fit, estimate[names(estimate) != "solution"], list(
     floor = control$floor, dual = solution$dual,
     coefficients = ols$coefficients + drop(ols$unmix %*% solution$coefficients),
     fixed_vcov = ols$unmix %*% tcrossprod(solution$covariance, ols$unmix)
   ))
+}
+
+solve_network <- function(network, theta, model, data, threads, call) {
+  arguments <- list(network = genetic_covariance(network, theta), phi = theta[length(theta)],
+                    rank = preconditioner_rank(model), data = data, threads = threads)
+  run_job(.Call(wrap__network_solve, arguments), "Solving", call)
 }
 
 # The settings, with the floor in the units of the trait.

@@ -99,10 +99,7 @@ numeric_trait <- function(design, call) {
   if ((is.factor(y) || is.character(y)) && length(unique(y)) == 2) {
     y <- coded_trait(y, design$trait, NULL, call)$y
   }
-  if (!is.numeric(y) && !is.logical(y) || NCOL(y) != 1) {
-    abort("data", "The trait {.var {design$trait}} must be one numeric column, or have two
-                   labels.", call)
-  }
+  check_numeric_trait(y, design$trait, call, ", or have two labels")
   as.double(y)
 }
 

@@ -53,14 +53,10 @@ mix_kernels <- function(network, weights) {
 # The network of the one kernel that is the genetic covariance.
 genetic_covariance <- function(network, theta) mix_kernels(network, theta[-length(theta)])
 
-network_job <- function(routine, network, ..., label, threads, call = caller_env()) {
-  run_job(.Call(routine, list(network = network, ..., threads = threads)), label, call)
-}
-
 # Each kernel times `b`, side by side.
 multiply_kernels <- function(network, b, threads, call = caller_env()) {
-  network_job(wrap__network_multiply, network, b = as.matrix(b), label = "Reading the kernels",
-              threads = threads, call = call)
+  arguments <- list(network = network, b = as.matrix(b), threads = threads)
+  run_job(.Call(wrap__network_multiply, arguments), "Reading the kernels", call)
 }
 
 kernel_row_means <- function(network, threads, call = caller_env()) {
@@ -69,8 +65,8 @@ kernel_row_means <- function(network, threads, call = caller_env()) {
 }
 
 kernel_diagonals <- function(network, threads, call = caller_env()) {
-  network_job(wrap__network_diagonals, network, label = "Reading the kernels", threads = threads,
-              call = call)
+  arguments <- list(network = network, threads = threads)
+  run_job(.Call(wrap__network_diagonals, arguments), "Reading the kernels", call)
 }
 
 # Each kernel's `row_means`, and its `sizes`: the sample variance that a unit of it adds, which is

@@ -175,11 +175,10 @@ predict_samples <- function(fit, new, cross, threads, call = caller_env()) {
 prediction_variance <- function(fit, new, cross, threads, call = caller_env()) {
   own <- kernel_diagonals(own_network(cross, new, names(fit$model$inputs), call), threads, call)
   model <- with_current_budget(fit$model, call)
-  explained <- network_job(
-    wrap__network_explained, genetic_covariance(term_network(fit), fit$theta), cross = cross,
-    phi = fit$theta[length(fit$theta)], rank = preconditioner_rank(model), x = model$x,
-    block = column_block(model, 10, 256), label = "Standard errors", threads = threads, call = call
-  )
+  arguments <- list(network = genetic_covariance(term_network(fit), fit$theta), cross = cross,
+                    phi = fit$theta[length(fit$theta)], rank = preconditioner_rank(model),
+                    x = model$x, block = column_block(model, 10, 256), threads = threads)
+  explained <- run_job(.Call(wrap__network_explained, arguments), "Standard errors", call)
   gap <- new$x - explained[, -ncol(explained), drop = FALSE]
   pmax(drop(own) - explained[, ncol(explained)] + rowSums(gap %*% fit$fixed_vcov * gap), 0)
 }

@@ -37,7 +37,7 @@ test_terms <- function(fit, tested, null, threads, call = caller_env()) {
   ols <- least_squares(fit$model$x, fit$model$y)
   kernels <- cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0),
                    diag(length(fit$sizes))[, null, drop = FALSE])
-  network_job(wrap__score_test, mix_kernels(term_network(fit), kernels), data = ols$data,
-              control = scaled_control(fit$model, ols), label = "Testing", threads = threads,
-              call = call)
+  arguments <- list(network = mix_kernels(term_network(fit), kernels), data = ols$data,
+                    control = scaled_control(fit$model, ols), threads = threads)
+  run_job(.Call(wrap__score_test, arguments), "Testing", call)
 }

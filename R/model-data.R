@@ -135,3 +135,9 @@ independent_columns <- function(x) {
   }
   kept
 }
+
+check_numeric_trait <- function(y, name, call, alternative = "") {
+  if (!(is.numeric(y) || is.logical(y)) || NCOL(y) != 1) {
+    abort("data", "The trait {.var {name}} must be one numeric column{alternative}.", call)
+  }
+}

@@ -7,9 +7,7 @@
 sieve_design <- function(formula, data, call = caller_env()) {
   model <- model_rows(formula, data, call)
   frame <- model$frame
-  if (!(is.numeric(frame[[1]]) || is.logical(frame[[1]])) || NCOL(frame[[1]]) != 1) {
-    abort("data", "The response {.var {names(frame)[1]}} must be one numeric column.", call)
-  }
+  check_numeric_trait(frame[[1]], names(frame)[1], call)
   attr(attr(frame, "terms"), "intercept") <- 1L
   design <- model_design(frame, call)
   check_sieve_size(design$x, call)

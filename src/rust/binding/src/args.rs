@@ -31,6 +31,15 @@ impl Args {
         self.optional(name).is_some()
     }
 
+    /// What `read` makes of an argument that may be absent.
+    pub fn maybe<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Self, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.has(name).then(|| read(self, name)).transpose()
+    }
+
     fn typed<T>(&self, name: &str, convert: impl FnOnce(Robj) -> Option<T>) -> Result<T> {
         self.optional(name).and_then(convert).ok_or_else(|| {
             Error::new(

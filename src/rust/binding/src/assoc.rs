@@ -17,7 +17,7 @@ use crate::reply::{matrix, reply};
 fn fit_null(args: List) -> Robj {
     reply(args, |args| {
         let data = (args.doubles("y")?, args.matrix("x")?);
-        let ids = args.has("ids").then(|| args.texts("ids")).transpose()?;
+        let ids = args.maybe("ids", Args::texts)?;
         let (binary, robust) = (args.flag("binary")?, args.flag("robust")?);
         let work =
             move |monitor: &Monitor| null::fit(data, ids.as_deref(), binary, robust, monitor);
@@ -79,7 +79,7 @@ fn members_from(args: &Args, n_variants: usize) -> Result<Members<'static>> {
     Ok(Members {
         sets: args.ranges("size")?,
         variants: args.offsets("columns", n_variants)?,
-        weights: args.has("weights").then(|| args.doubles("weights")).transpose()?,
+        weights: args.maybe("weights", Args::doubles)?,
         flip_ties: args.bytes("flip_ties").unwrap_or_default(),
         conditioned: args.bytes("conditioned").unwrap_or_default(),
     })

@@ -67,7 +67,7 @@ pub fn genetic_input(args: &Args) -> Result<(Recipe<'static>, Vec<Selection>)> {
         "gaussian" => Form::Gaussian,
         _ => Form::Product,
     };
-    let weights = recipe.has("weights").then(|| recipe.doubles("weights")).transpose()?;
+    let weights = recipe.maybe("weights", Args::doubles)?;
     let (means, divisor) = (recipe.doubles("means")?, recipe.number("divisor")?);
     let sides = args.lists("sides")?.iter().map(Selection::new).collect::<Result<Vec<_>>>()?;
     require(sides.iter().all(|side| side.picks.len() == means.len()))?;

@@ -89,7 +89,7 @@ pub fn gls_list(gls: Gls) -> List {
 }
 
 fn rank(args: &Args) -> Result<Option<usize>> {
-    args.has("rank").then(|| args.count("rank")).transpose()
+    args.maybe("rank", Args::count)
 }
 
 #[extendr]

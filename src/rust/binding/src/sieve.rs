@@ -12,7 +12,7 @@ fn settings(args: &Args) -> Result<Settings> {
     let method = if args.text("method")? == "subgradient" {
         Method::Subgradient { step: args.number("step")?, diminishing: args.flag("diminishing")? }
     } else {
-        Method::Marquardt { decay: args.has("decay").then(|| args.number("decay")).transpose()? }
+        Method::Marquardt { decay: args.maybe("decay", Args::number)? }
     };
     Ok(Settings {
         method,

@@ -7,6 +7,7 @@ use genokern_core::Result;
 use genokern_core::runtime::Monitor;
 use genokern_core::simulate::{MISSING, Mosaic};
 
+use crate::args::Args;
 use crate::job;
 use crate::reply::reply;
 
@@ -18,7 +19,7 @@ fn simulate_mosaic(args: List) -> Robj {
         let variants = args.offsets("variants", panel.len() / n_haplotypes)?;
         let (switches, n_samples) = (args.doubles("switches")?, args.count("n_samples")?);
         let (missing_rate, seed) = (args.number("missing_rate")?, args.count("seed")? as u64);
-        let path = args.has("path").then(|| args.text("path")).transpose()?;
+        let path = args.maybe("path", Args::text)?;
         let work = move |monitor: &Monitor| -> Result<Vec<u8>> {
             let variants = &variants;
             let mosaic =
