@@ -30,9 +30,11 @@ repeated <- function(name, samples = 1, variants = 1) {
   stem
 }
 
-# The mapped bed file is left out of the memory by sampling what is anonymous.
-measure <- function(label, stem, width, tests, traits = "y", columns = NULL, threads = 2) {
-  job <- callr::r_bg(function(stem, width, tests, traits, columns, threads) {
+# The mapped bed file is left out of the memory by sampling what is anonymous. The time a set is
+# the median of further scans, so that at every size the file is in the system's cache.
+measure <- function(label, stem, width, tests, traits = "y", columns = NULL, threads = 2,
+                    repeats = 5) {
+  job <- callr::r_bg(function(stem, width, tests, traits, columns, threads, repeats) {
     library(genokern)
     options(genokern.threads = threads)
     start <- proc.time()[["elapsed"]]
@@ -41,11 +43,13 @@ measure <- function(label, stem, width, tests, traits = "y", columns = NULL, thr
     covariates <- c("age", "sex", "education")
     nulls <- lapply(traits, function(y) null_fit(reformulate(covariates, y), pheno))
     sets <- if (is.null(columns)) window_sets(geno, width) else list(all = seq_len(columns))
-    scanning <- system.time(result <- scan_sets(geno, sets, nulls, tests))[["elapsed"]]
+    result <- scan_sets(geno, sets, nulls, tests)
+    whole <- proc.time()[["elapsed"]] - start
+    again <- function(i) system.time(scan_sets(geno, sets, nulls, tests))[["elapsed"]]
     data.frame(Samples = nrow(geno), Sets = length(sets), Tested = mean(result$Status == "ok"),
-               Seconds = proc.time()[["elapsed"]] - start,
-               ms.per.set = 1000 * scanning / length(sets))
-  }, list(stem, width, tests, traits, columns, threads))
+               Seconds = whole,
+               ms.per.set = 1000 * median(vapply(seq_len(repeats), again, 0)) / length(sets))
+  }, list(stem, width, tests, traits, columns, threads, repeats))
   peak <- 0
   while (job$is_alive()) {
     status <- suppressWarnings(try(readLines(sprintf("/proc/%d/status", job$get_pid())), TRUE))
@@ -66,8 +70,10 @@ report("Scans at scale", rbind(
   measure("CAR and SKAT", biobank, 200, c("car", "skat"), threads = 1),
   measure("CAR and SKAT", workload("cohort"), 200, c("car", "skat")),
   measure("CAR and SKAT", biobank, 200, c("car", "skat")),
-  measure("Both, 20,000 variants", workload("study"), NA, c("car", "skat"), columns = 20000),
-  measure("Both, 20,000 variants", workload("cohort"), NA, c("car", "skat"), columns = 20000),
-  measure("Omnibus, four traits", adni, 400, "omnibus", c("y", "y2", "y3", "y4"))
+  measure("Both, 20,000 variants", workload("study"), NA, c("car", "skat"), columns = 20000,
+          repeats = 0),
+  measure("Both, 20,000 variants", workload("cohort"), NA, c("car", "skat"), columns = 20000,
+          repeats = 0),
+  measure("Omnibus, four traits", adni, 400, "omnibus", c("y", "y2", "y3", "y4"), repeats = 0)
 ))
 unlink(folder, recursive = TRUE)
