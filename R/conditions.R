@@ -7,3 +7,10 @@ abort <- function(cause, message, call = caller_env(), envir = parent.frame()) {
 inform <- function(message, envir = parent.frame()) {
   cli::cli_inform(message, class = "genokern_message", .envir = envir)
 }
+
+# For notes beside quick work, which would take less time than cli's markup.
+inform_plainly <- function(text) {
+  note <- simpleMessage(paste0(text, "\n"))
+  class(note) <- c("genokern_message", class(note))
+  message(note)
+}

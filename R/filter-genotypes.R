@@ -80,7 +80,8 @@ filter_variants <- function(genotypes, limits, threads, call) {
     counts <- c(counts, paste(sum(failed), "for", reasons[[name]]))
     columns <- columns[!failed]
   }
-  inform("Kept {length(columns)} of {ncol(genotypes)} variant{?s}. Left out: {counts}.")
+  inform_plainly(sprintf("Kept %d of %d %s. Left out: %s.", length(columns), ncol(genotypes),
+                         ngettext(ncol(genotypes), "variant", "variants"), toString(counts)))
   keep_genotypes(genotypes, NULL, columns, call)
 }
 

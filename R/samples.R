@@ -88,14 +88,11 @@ match_samples <- function(samples, target, usable = seq_len(samples$n), arg = "g
   list(data_rows = row[target_rows], target_rows = target_rows)
 }
 
-# Plain text, because tests in a loop would spend longer on cli's markup than on the test.
 inform_left_out <- function(used, shared, n_data, n_target, arg) {
   counts <- c(n_data - shared, n_target - shared, shared - used)
   reasons <- c(sprintf("not in `%s`", arg), "not in `data`", "with missing values")
   left_out <- paste(paste(counts, reasons)[counts > 0], collapse = ", ")
-  note <- simpleMessage(sprintf("Using %d samples. Left out: %s.\n", used, left_out))
-  class(note) <- c("genokern_message", class(note))
-  message(note)
+  inform_plainly(sprintf("Using %d samples. Left out: %s.", used, left_out))
 }
 
 # For each sample of the target, its row in the data or NA.

@@ -29,11 +29,16 @@ timing <- function(job, peer, peer_seconds, run) {
 
 relationship <- plink("plink2", "--make-rel triangle bin4")
 distance <- plink("plink1.9", "--distance ibs triangle bin4")
+in_gaston <- in_peer_r(function(stem) {
+  RcppParallel::setThreadOptions(numThreads = 1)
+  system.time(gaston::GRM(gaston::read.bed.matrix(stem, verbose = FALSE)))[["elapsed"]]
+}, stem)
 kernel_timing <- function(type, peer, peer_seconds) {
   timing(paste(type, "kernel"), peer, peer_seconds, function(t) kernel_from_files(type, t))
 }
 times <- rbind(kernel_timing("product", "plink2 --make-rel", relationship),
                kernel_timing("grm", "plink2 --make-rel", relationship),
+               kernel_timing("grm", "gaston GRM, in single precision", in_gaston),
                kernel_timing("ibs", "plink1.9 --distance ibs", distance))
 agreement <- c(`grm against plink2` = difference("grm", ".rel.bin"),
                `ibs against plink1.9` = difference("ibs", ".mibs.bin"))
