@@ -3,8 +3,10 @@
 gaston_package <- function(g, data, clock) {
   x <- cbind(1, data$age, data$sex)
   RcppParallel::setThreadOptions(1)
-  kernel <- function() gaston::GRM(gaston::as.bed.matrix(unname(g)), rep(TRUE, ncol(g)))
+  kernel <- function() gaston::GRM(gaston::as.bed.matrix(unname(g)), autosome.only = FALSE)
   k <- kernel()
+  # gaston gives a kernel of zeros, and no error, if it has left out every variant.
+  stopifnot(abs(mean(diag(k)) - 1) < 0.2)
   c(grm = clock(kernel),
     one = clock(function() gaston::lmm.diago(data$y, x, eigen(k, TRUE), verbose = FALSE)),
     two = clock(function() gaston::lmm.aireml(data$y, x, list(k, k^2), verbose = FALSE)))
