@@ -22,7 +22,7 @@ impl Span {
     /// From the lower triangle of `B'B`, by Cholesky's method with pivoting.
     pub fn new(mut gram: Mat<f64>) -> Result<Self> {
         let size = gram.nrows();
-        let lengths: Vec<f64> = (0..size).map(|j| gram[(j, j)].max(1e-200).sqrt()).collect();
+        let lengths: Vec<f64> = (0..size).map(|j| gram[(j, j)].max(1e-300).sqrt()).collect();
         for j in 0..size {
             let entries = gram.col_as_slice_mut(j)[j..].iter_mut().zip(&lengths[j..]);
             entries.for_each(|(entry, length)| *entry /= length * lengths[j]);

@@ -102,10 +102,12 @@ impl Subspace<'_> {
         let coordinates = self.coordinates(&span, &heavy);
         let (x, z) = coordinates.transpose().split_at_col(self.covariates.ncols());
 
+        self.monitor.check()?;
         let mut similarity = self.centred_kernel(x, z);
         let mut corner = similarity.as_mut().submatrix_mut(0, 0, span.rank(), span.rank());
         corner -= &inside;
         (span.rank()..).zip(&heavy).for_each(|(axis, &i)| similarity[(axis, axis)] -= d[i]);
+        self.monitor.check()?;
         let form = form_on_contrasts(similarity, estimate, x);
         let (diagonal, coupling) = tridiagonalise(form, &vec![1.0; x.nrows()], self.monitor)?;
         let spectrum = Spectrum::new(diagonal, coupling);
