@@ -1,6 +1,7 @@
 # Usage: Rscript bench/check-recovery.R [SMALL_DISK] [SLURM_TEMPLATE]
 # Stops scans in every way that we can, and checks that a rerun gives the identical table and
-# leaves finished chunks alone. SMALL_DISK is an empty folder on a file system of about 40 kB.
+# leaves finished chunks alone; then times Ctrl-C in every kind of long job.
+# SMALL_DISK is an empty folder on a file system of about 40 kB.
 source("bench/common.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 
@@ -50,22 +51,67 @@ fill_disk <- function(small) {
   resume("full disk", roomy)
 }
 
-interrupt <- function(name, tests, columns) {
-  job <- callr::r_bg(function(stem, tests, columns) {
+# The longest wait for R's handler, over Ctrl-C at three moments. `prepare` gives the long job.
+interrupt <- function(label, prepare, ...) {
+  job <- callr::r_bg(function(prepare, ...) {
     library(genokern)
-    geno <- read_genotypes(paste0(stem, ".bed"))
-    null <- null_fit(y ~ age, read_phenotypes(paste0(stem, ".pheno")))
-    sets <- stats::setNames(rep(list(seq_len(columns)), 4e6 / columns), seq_len(4e6 / columns))
-    cat("started\n")
-    tryCatch(scan_sets(geno, sets, null, tests), interrupt = function(i) Sys.time())
-  }, list(workload(name), tests, columns))
-  job$poll_io(60000)
-  Sys.sleep(runif(1, 0.7, 2))
-  sent <- Sys.time()
-  job$interrupt()
+    run <- prepare(...)
+    once <- function(i) {
+      tryCatch({
+        cat("started\n")
+        repeat suppressMessages(run())
+      }, interrupt = function(i) as.double(Sys.time()))
+    }
+    vapply(1:3, once, 0)
+  }, list(prepare, ...), stderr = NULL)
+  send <- function(delay) {
+    while (job$is_alive() && length(job$read_output_lines()) == 0) job$poll_io(1000)
+    Sys.sleep(delay * runif(1, 0.7, 1.3))
+    on.exit(job$interrupt())
+    as.double(Sys.time())
+  }
+  sent <- vapply(c(0.5, 1.5, 4), send, 0)
   job$wait()
-  data.frame(Workload = name, Test = tests, Variants = columns,
-             Seconds = as.double(job$get_result()) - as.double(sent))
+  data.frame(Job = label, Seconds = max(job$get_result() - sent))
+}
+
+interrupt_each <- function(prepare, ...) {
+  do.call(rbind, lapply(c(...), function(job) interrupt(job, prepare, job)))
+}
+
+long_scan <- function(stem, tests, columns) {
+  geno <- read_genotypes(paste0(stem, ".bed"))
+  null <- null_fit(y ~ age, read_phenotypes(paste0(stem, ".pheno")))
+  sets <- stats::setNames(rep(list(seq_len(columns)), 4e6 / columns), seq_len(4e6 / columns))
+  function() scan_sets(geno, sets, null, tests)
+}
+
+interrupt_scan <- function(name, tests, columns) {
+  interrupt(paste(tests, "on", name, "by", columns), long_scan, workload(name), tests, columns)
+}
+
+long_prediction <- function(job) {
+  g <- simulate_genotypes(7000, 4000, min_maf = 0.01)
+  data <- simulate_phenotype(g)
+  fit <- function(...) knn_fit(y ~ 1, data, g, ...)
+  if (job %in% c("knn_test", "cross_validate", "predict")) fitted <- fit()
+  switch(job,
+    genetic_kernel = function() genetic_kernel(g, "grm"),
+    reml = fit, minque = function() fit(method = "minque"),
+    iterative = function() fit(control = list(route = "iterative")),
+    predict = function() predict(fitted, data, g, se.fit = TRUE),
+    knn_test = function() knn_test(fitted), cross_validate = function() cross_validate(fitted)
+  )
+}
+
+long_regression <- function(job) {
+  x <- matrix(runif(4e6), ncol = 10)
+  data <- data.frame(x, y = sin(6 * x[, 1]) + rnorm(nrow(x)))
+  if (job == "sieve_test") fitted <- sieve_fit(y ~ X1 + X2, data)
+  switch(job,
+    sieve_fit = function() sieve_fit(y ~ ., data), sieve_test = function() sieve_test(fitted, "X1"),
+    varcomp_lrt_draws = function() varcomp_lrt_draws(matrix(1, 500), matrix(x[1:1e5], 500), 1e7)
+  )
 }
 
 set.seed(1)
@@ -75,9 +121,12 @@ report("Recovery", rbind(
   if (length(arguments) > 0) fill_disk(arguments[1])
 ))
 report("From Ctrl-C to R's handler", rbind(
-  interrupt("cohort", "car", 200), interrupt("cohort", "ggrf", 200),
-  interrupt("cohort", "skat", 4000), interrupt("cohort", "skato", 20000),
-  interrupt("study", "skat", 20000)
+  interrupt_scan("cohort", "car", 200), interrupt_scan("cohort", "ggrf", 1000),
+  interrupt_scan("cohort", "skat", 4000), interrupt_scan("cohort", "skato", 20000),
+  interrupt_scan("study", "skat", 20000),
+  interrupt_each(long_prediction, "genetic_kernel", "reml", "minque", "iterative", "predict",
+                 "knn_test", "cross_validate"),
+  interrupt_each(long_regression, "sieve_fit", "sieve_test", "varcomp_lrt_draws")
 ))
 if (length(arguments) > 1) {
   future::plan(future.batchtools::batchtools_slurm, template = arguments[2], workers = 2)
