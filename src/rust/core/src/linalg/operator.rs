@@ -1,10 +1,10 @@
 //! Symmetric matrices known only through their products.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, ColMut, ColRef, Mat, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::lanes::{LANES, Lanes, Value};
-use super::vectorised;
+use super::{add_scaled, dot, vectorised};
 use crate::Result;
 use crate::runtime::random::mix;
 use crate::runtime::{Monitor, memory};
@@ -47,15 +47,10 @@ pub fn project_out<V: Value>(basis: &Mat<f64>, x: &mut [V]) {
 
 /// The part of `x` along the orthonormal columns of `basis`.
 pub fn along(basis: &Mat<f64>, mut x: Vec<f64>) -> Vec<f64> {
-    let overlaps = basis.transpose() * ColRef::from_slice(&x);
-    matmul(
-        ColMut::from_slice_mut(&mut x).as_mat_mut(),
-        Accum::Replace,
-        basis,
-        overlaps.as_mat(),
-        1.0,
-        Par::Seq,
-    );
+    let columns = || (0..basis.ncols()).map(|j| basis.col_as_slice(j));
+    let overlaps: Vec<f64> = columns().map(|column| dot(column, &x)).collect();
+    x.fill(0.0);
+    columns().zip(overlaps).for_each(|(column, overlap)| add_scaled(&mut x, overlap, column));
     x
 }
 
