@@ -1,7 +1,7 @@
 # The design of `formula` and the rows of `matrices`, on the subjects that all of them have.
 subject_design <- function(formula, data, matrices, id, call) {
   model <- model_rows(formula, data, call)
-  check_numeric_trait(model$frame[[1]], names(model$frame)[1], call)
+  check_numeric_trait(model$frame[[1]], names(model$frame)[1], call, logical = FALSE)
   aligned <- align_subjects(data, matrices, id, model$rows, call)
   kept <- model$rows %in% aligned$rows
   design <- model_design(if (all(kept)) model$frame else model$frame[kept, , drop = FALSE], call)

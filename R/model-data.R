@@ -136,8 +136,8 @@ independent_columns <- function(x) {
   kept
 }
 
-check_numeric_trait <- function(y, name, call, alternative = "") {
-  if (!(is.numeric(y) || is.logical(y)) || NCOL(y) != 1) {
+check_numeric_trait <- function(y, name, call, alternative = "", logical = TRUE) {
+  if (!(is.numeric(y) || logical && is.logical(y)) || NCOL(y) != 1) {
     abort("data", "The trait {.var {name}} must be one numeric column{alternative}.", call)
   }
 }

@@ -137,9 +137,8 @@ align_null <- function(null, genotypes, condition, call) {
   at <- match(matched$data_rows, null$rows)
   refit <- length(at) < length(null$rows) || length(condition) > 0
   if (refit || is.unsorted(at)) {
-    pick <- function(x) if (is.matrix(x)) x[at, , drop = FALSE] else x[at]
-    null[c("y", "x", "rows")] <- lapply(null[c("y", "x", "rows")], pick)
-    null$fit <- lapply(null$fit, pick)
+    null[c("y", "x", "rows")] <- lapply(null[c("y", "x", "rows")], take_rows, at)
+    null$fit <- lapply(null$fit, take_rows, at)
   }
   if (refit) {
     check_varies(null$y, null$trait, call)
@@ -154,9 +153,7 @@ align_null <- function(null, genotypes, condition, call) {
 # Gaps are filled with the mean, as in the tested variants.
 conditioning_counts <- function(genotypes, rows, columns, call) {
   if (length(columns) == 0) return(NULL)
-  arguments <- list(genotypes = genotype_source(genotypes_for_worker(genotypes, columns), call),
-                    rows = rows, columns = seq_along(columns), dosage = TRUE, threads = 1)
-  counts <- matrix(run_job(.Call(wrap__genotype_values, arguments), "Reading", call), length(rows))
+  counts <- read_values(genotypes_for_worker(genotypes, columns), rows, seq_along(columns), call)
   colnames(counts) <- variant_ids(genotypes, columns) %||% paste("column", columns)
   means <- colMeans(counts, na.rm = TRUE)
   if (anyNA(means)) {

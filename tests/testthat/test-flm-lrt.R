@@ -171,6 +171,7 @@ test_that("bad input is refused by name", {
   refused("distinct", grid = rep(1, 45))
   refused("intercept", formula = y ~ 0 + age)
   refused("numeric column", formula = factor(y > 0) ~ age)
+  refused("numeric column", formula = y > 0 ~ age)
   refused("constant", formula = I(0 * y + 3) ~ age)
   refused("nothing to test", adjust = study$curve, method = "fpcr")
   refused("smooth", smooth = 2.5)

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::{add_scaled, dot};
 use crate::Result;
 use crate::runtime::Monitor;
-use crate::runtime::memory::Dense;
+use crate::runtime::memory::{self, Dense};
 
 /// The part of a matrix that an operation must write.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,7 +127,7 @@ pub fn symmetric_product<T: RealField + Copy>(
     right: MatRef<'_, T>,
     monitor: &Monitor,
 ) -> Result<Mat<T>> {
-    let mut out = Mat::zeros(lower.nrows(), right.ncols());
+    let mut out = memory::filled_matrix(lower.nrows(), right.ncols(), T::zero())?;
     for_each_tile(out.as_mut(), Part::Whole, (96, 1536), monitor, |rows, columns, mut tile| {
         let block = lower.get(rows.clone(), rows.clone());
         let block = Mat::from_fn(rows.len(), rows.len(), |i, j| block[(i.max(j), i.min(j))]);

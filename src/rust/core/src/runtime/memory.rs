@@ -18,9 +18,13 @@ pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
 }
 
 pub fn zeros(rows: usize, columns: usize) -> Result<Mat<f64>> {
-    let mut matrix = Mat::new();
-    matrix.try_reserve(rows, columns).map_err(|_| exhausted(rows as f64 * columns as f64 * 8.0))?;
-    matrix.resize_with(rows, columns, |_, _| 0.0);
+    filled_matrix(rows, columns, 0.0)
+}
+
+pub fn filled_matrix<T: Clone>(rows: usize, columns: usize, value: T) -> Result<Mat<T>> {
+    let (mut matrix, bytes) = (Mat::new(), rows as f64 * columns as f64 * size_of::<T>() as f64);
+    matrix.try_reserve(rows, columns).map_err(|_| exhausted(bytes))?;
+    matrix.resize_with(rows, columns, |_, _| value.clone());
     Ok(matrix)
 }
 
