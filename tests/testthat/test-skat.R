@@ -117,3 +117,13 @@ test_that("samples past one tile give the dense answers, and the same ones in an
   ibs <- function(g) skat_test(g, null, kernel = "ibs")$P.value
   expect_ratio(ibs(s$g[20000:1, ]), ibs(s$g), 1e-8)
 })
+
+test_that("samples past the wider tile of a single vector give the untiled answers", {
+  s <- with_effects(study(70000, 8), "shared", 0.01)
+  untiled <- s$g + 0
+  common <- which.max(colSums(s$g))
+  untiled[which(s$g[, common] == 1)[1:3], common] <- 1 + c(1e-9, 2e-9, 3e-9)
+  null <- study_null(s, FALSE)
+  p <- function(g) scan_sets(g, whole(g), null, c("car", "burden"))$P.value
+  expect_ratio(p(s$g), p(untiled), 1e-4)
+})

@@ -28,7 +28,7 @@ impl Block {
         let is_dense = |column: &Column| 3 * column.rows.len() > self.n_samples;
         let dense = self.columns.partition_point(is_dense) / LANES * LANES;
         let mut corner = memory::zeros(dense, dense)?;
-        for tile in self.tiles() {
+        for tile in self.tiles::<Lanes>() {
             if dense > 0 {
                 self.add_dense(&tile, &weight, &mut corner, monitor)?;
             }

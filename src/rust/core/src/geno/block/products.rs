@@ -23,7 +23,7 @@ impl Block {
         vectorised(
             #[inline(always)]
             || {
-                for tile in self.tiles() {
+                for tile in self.tiles::<V>() {
                     for (column, dot) in self.columns.iter().zip(&mut dots) {
                         *dot += self.dot(column, &tile, &x[tile.clone()]);
                     }
@@ -38,7 +38,7 @@ impl Block {
         vectorised(
             #[inline(always)]
             || {
-                for tile in self.tiles() {
+                for tile in self.tiles::<V>() {
                     for (column, &coefficient) in self.columns.iter().zip(coefficients) {
                         for (value, rows) in self.runs_in(column, &tile) {
                             add_at(out, rows, coefficient * value);
@@ -91,7 +91,7 @@ impl Block {
                 for columns in self.columns.chunks(at_once) {
                     sums.clear();
                     sums.resize(columns.iter().map(|column| column.runs.len()).sum(), V::default());
-                    for tile in self.tiles() {
+                    for tile in self.tiles::<V>() {
                         let mut sums = sums.iter_mut();
                         for column in columns {
                             for ((_, rows), sum) in self.runs_in(column, &tile).zip(&mut sums) {
@@ -100,7 +100,7 @@ impl Block {
                         }
                     }
                     self.sums_to_minima(columns, scale, &mut sums);
-                    for tile in self.tiles() {
+                    for tile in self.tiles::<V>() {
                         let mut sums = sums.iter();
                         for column in columns {
                             for ((_, rows), &sum) in self.runs_in(column, &tile).zip(&mut sums) {

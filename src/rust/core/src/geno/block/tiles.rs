@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Block, Column};
+use crate::linalg::lanes::Lanes;
 
+/// The samples in a tile of eight vectors side by side.
 const TILE: usize = 8192;
 
 impl Block {
@@ -24,10 +26,11 @@ impl Block {
         cuts
     }
 
-    /// The samples of each tile.
-    pub fn tiles(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+    /// The samples of each tile, for vectors of `V`. Tiles take the same bytes for any `V`.
+    pub fn tiles<V>(&self) -> impl Iterator<Item = Range<usize>> + use<V> {
         let n = self.n_samples;
-        let size = if self.cuts.is_empty() { n } else { TILE };
+        let size =
+            if self.cuts.is_empty() { n } else { TILE * (size_of::<Lanes>() / size_of::<V>()) };
         (0..n).step_by(size).map(move |start| start..n.min(start + size))
     }
 
@@ -39,9 +42,10 @@ impl Block {
         tile: &Range<usize>,
     ) -> impl Iterator<Item = (f64, &[u32])> {
         let (width, at) = (self.n_samples.div_ceil(TILE) + 1, tile.start / TILE);
+        let last = tile.end.div_ceil(TILE);
         column.runs.clone().zip(self.runs(column)).map(move |(run, (value, rows))| {
-            match self.cuts.get(run * width + at..) {
-                Some([start, end, ..]) => (value, &rows[*start as usize..*end as usize]),
+            match self.cuts.get(run * width + at..=run * width + last) {
+                Some([start, .., end]) => (value, &rows[*start as usize..*end as usize]),
                 _ => (value, rows),
             }
         })
