@@ -1,4 +1,4 @@
-# Lints every R file, and checks that no function of the package is defined twice.
+# Lints every R file.
 library(testthat)
 
 # What tests and benchmarks share must be known, or each use of it is flagged as undefined.
@@ -9,11 +9,5 @@ files <- list.files(c("R", "tests", "bench", "scripts", "vignettes"), "\\.(R|Rmd
 lints <- Filter(length, lapply(files, lintr::lint))
 invisible(lapply(lints, print))
 
-assigned <- function(call) if (identical(as.list(call)[[1]], quote(`<-`))) deparse(call[[2]])
-code <- Filter(is.call, do.call(c, lapply(Sys.glob("R/*.R"), parse)))
-defined <- unlist(lapply(code, assigned))
-twice <- defined[duplicated(defined)]
-if (length(twice) > 0) message("Defined twice: ", toString(twice))
-
-if (length(lints) + length(twice) > 0) quit(status = 1)
+if (length(lints) > 0) quit(status = 1)
 message("No lints in ", length(files), " files.")

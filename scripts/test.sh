@@ -18,6 +18,7 @@ install_genokern
   cargo test --locked --release --package genokern-core
 )
 Rscript scripts/lint.R
+Rscript scripts/layers.R
 
 repository=$PWD
 work=$(mktemp -d)
