@@ -18,7 +18,11 @@ reference:
 - title: Set tests
   contents:
   - null_fit
+  - find_relatives
   - scan_sets
+  - combine_sets
+  - explain_set
+  - scan_variants
   - car_test
   - skat_test
   - set_variants

@@ -1,164 +1,109 @@
-null_format <- 1L
 max_covariates <- 250
+# With fewer cases, or other events, than this, no p-value can be trusted.
+least_events <- 5
+event_names <- c("case-control" = "cases or controls", survival = "events",
+                 ordered = "values beside the commonest",
+                 quantitative = "values beside the commonest")
+# Ties that take more than this share of the normal scores' variance get a latent model. It is what
+# rounding to a quarter of a standard deviation takes.
+most_tie_loss <- 0.005
+# Traits fitted in one call, which bounds the copies that it makes.
+traits_at_once <- 64
 
-#' Fit the null model of the set tests
-#'
-#' Regresses a trait on its covariates once, for any number of set tests to use.
-#'
-#' A trait with two values (0/1, 1/2, logical, or two labels) is case-control, and gets a
-#' logistic model. Any other numeric trait gets a linear model.
-#'
-#' @section What `robust` does:
-#' The published tests assume normal residuals of equal variance. CAR is almost wholly a test of
-#' variance, so on skewed or heavy-tailed traits it then gives many times too many false
-#' positives. By default the trait is turned into normal scores, the residuals' spread is evened
-#' out across the covariates, and they are rank-normalised again. This costs some power on a
-#' trait that is truly normal. Ties are broken in a pseudo-random order that follows from the
-#' sample IDs and the trait, not from the row order or the seed. Without IDs, only samples with
-#' identical data are told apart by their rows.
-#'
-#' For a case-control trait, `robust` corrects the tests for having few cases among the carriers;
-#' see [skat_test()].
-#'
-#' @param formula The trait and its covariates, such as `y ~ age + sex`. It must keep the
-#'   intercept. Covariates that the others determine are dropped, by name. At most 250 columns.
-#' @param data A data frame, such as [read_phenotypes()] gives. Rows with missing values are
-#'   left out.
-#' @param id The column of `data` that holds sample IDs. By default it is the one called `IID` or
-#'   `id` in any letter case, or else the row names.
-#' @param robust `FALSE` gives the tests as published, and the SKAT package's numbers.
-#' @param case The value of a case-control trait that marks a case. By default it is the larger
-#'   number, `TRUE`, a label `"case"` or `"affected"`, or else the second level.
-#' @return A `genokern_null`, which is plain data and can be saved. Tests refit it on the samples
-#'   that have genotypes, if some have none.
-#' @export
-#' @examples
-#' pheno <- read_phenotypes(genokern_example("example.pheno"))
-#' null <- null_fit(y ~ age + sex, data = pheno)
-#' null
-#' tidy(null)
-null_fit <- function(formula, data, id = NULL, robust = TRUE, case = NULL) {
-  new_null(formula, data, id, check_flag(robust), case, rlang::current_env())
+# Fits nulls that have the same samples, covariates, offset and kinship.
+fit_nulls <- function(nulls, call) {
+  check_null_size(nulls[[1]]$x, call)
+  kinds <- vapply(nulls, fitted_kind, "", call)
+  plain <- which(kinds == "quantitative")
+  batches <- c(split(plain, (seq_along(plain) - 1) %/% traits_at_once),
+               which(kinds != "quantitative"))
+  shared <- NULL
+  for (batch in batches) {
+    fits <- fit_batch(nulls[batch], kinds[batch[1]], call)
+    for (k in seq_along(batch)) {
+      if (is_plain(fits[[k]])) fits[[k]]$basis <- shared <- shared %||% fits[[k]]$basis
+      nulls[[batch[k]]]$fit <- fits[[k]]
+    }
+  }
+  nulls
 }
 
-new_null <- function(formula, data, id, robust, case, call) {
-  model <- model_rows(formula, data, call)
-  if (attr(attr(model$frame, "terms"), "intercept") == 0) {
-    abort("argument", "{.arg formula} must keep the intercept, which the tests rely on.", call)
-  }
-  design <- model_design(model$frame, call)
-  trait <- coded_trait(design$y, design$trait, case, call)
-  null <- list(format = null_format, formula = deparse1(formula), trait = design$trait,
-               case = trait$case, robust = robust, y = trait$y, x = design$x, rows = model$rows,
-               recipe = design$recipe, samples = data_samples(data, id, call))
-  null$fit <- fit_null(null, call)
-  structure(null, class = "genokern_null")
-}
+# Whether a fit's basis is just that of the covariates, and so can serve other traits.
+is_plain <- function(fit) is.null(fit$law) && is.null(fit$families)
 
-# The trait as numbers, and the label of its cases if it has two values.
-coded_trait <- function(y, name, case, call) {
-  if (NCOL(y) != 1) {
-    abort("data", c("The trait {.var {name}} must be one column.",
-                    i = "For several traits, give {.fn scan_sets} a list of null models."), call)
-  }
-  values <- if (is.factor(y)) levels(droplevels(y)) else sort(unique(c(y)), method = "radix")
-  check_varies(values, name, call)
-  if (length(values) == 2) {
-    labels <- as.character(values)
-    telling <- labels[tolower(labels) %in% c("case", "affected")]
-    case <- as.character(case %||% c(telling, labels[2])[1])
-    check_choice(case, labels, arg = "case", call = call)
-    y <- as.double(y == values[labels == case])
-    inform("{.var {name}} is case-control: {sum(y)} case{?s} ({.val {case}}) and {sum(1 - y)}
-            control{?s}.")
-    return(list(y = y, case = case))
-  }
-  if (!is.numeric(y) || !is.null(case)) {
-    abort("data", "{.var {name}} has {length(values)} different values, such as
-                   {.val {utils::head(values, 3)}}. A trait must be numeric, or have two values
-                   to be case-control.", call)
-  }
-  if (setequal(values, 0:2)) {
-    inform("{.var {name}} is 0, 1 or 2, and so quantitative. If 0 is PLINK's code for a missing
-            case status, set it to {.code NA}.")
-  }
-  list(y = as.double(y))
-}
-
-check_varies <- function(values, name, call) {
-  if (all(values == values[1])) {
-    abort("data", "The trait {.var {name}} is constant in the analysed samples.", call)
-  }
-}
-
-fit_null <- function(null, call) {
-  size <- dim(null$x)
-  if (size[1] < size[2] + 3) {
+check_null_size <- function(x, call) {
+  if (nrow(x) < ncol(x) + 3) {
     abort("data", c(
-      "{size[1]} sample{?s} {?is/are} too few for {size[2]} coefficient{?s}: the tests need at least
-       {size[2] + 3}.",
-      i = "The last coefficient is {.var {colnames(null$x)[size[2]]}}."
+      "{nrow(x)} sample{?s} {?is/are} too few for {ncol(x)} coefficient{?s}: the tests need at least
+       {ncol(x) + 3}.",
+      i = "The last coefficient is {.var {colnames(x)[ncol(x)]}}."
     ), call)
   }
-  if (size[2] > max_covariates) {
-    abort("data", c("The covariates make {size[2]} columns, and the limit is {max_covariates}.",
-                    i = "Check for an ID, or numbers read as text, in the formula."), call)
-  }
-  ids <- join_ids(null$samples$families, null$samples$ids)[null$rows]
-  arguments <- list(y = null$y, x = null$x, ids = if (!is.null(ids)) enc2utf8(paste0(ids)),
-                    binary = !is.null(null$case), robust = null$robust,
-                    threads = resolve_threads(call = call))
-  run_job(.Call(wrap__fit_null, arguments), "Fitting the null model", call)
+  check_design_width(ncol(x), max_covariates, call)
 }
 
-# A list of null models, named by trait, from what a test takes as `null`.
-as_nulls <- function(null, data, id, call) {
-  if (inherits(null, "formula")) {
-    null <- new_null(null, data, id, TRUE, NULL, call)
-  } else if (!is.null(data) || !is.null(id)) {
-    abort("argument", "{.arg data} and {.arg id} go with a formula, not a fitted {.arg null}.",
-          call)
+fitted_kind <- function(null, call) {
+  check_varies(null$y, null$trait, call)
+  tied <- null$kind == "quantitative" && null$robust && tie_loss(null$y) > most_tie_loss
+  if (null$kind == "quantitative" && !tied) return("quantitative")
+  y <- null$y
+  events <- if (null$kind == "survival") sum(y[, 2]) else length(y) - max(tabulate(match(y, y)))
+  if (events < if (null$robust) least_events else 1) {
+    abort("data", "{.var {null$trait}} has too few {event_names[[null$kind]]} for a valid test:
+                   {events}, where {least_events} are needed.", call)
   }
-  nulls <- if (inherits(null, "genokern_null")) list(null) else null
-  fitted <- is.list(nulls) && all(vapply(nulls, inherits, TRUE, "genokern_null"))
-  if (!fitted || length(nulls) == 0) {
-    abort("argument", "{.arg null} must come from {.fn null_fit}, or be a formula or a list of
-                       null models.", call)
-  }
-  for (each in nulls) check_format(each, null_format, "null", call)
-  given <- rlang::names2(nulls)
-  traits <- ifelse(nzchar(given), given, vapply(nulls, `[[`, "", "trait"))
-  stats::setNames(nulls, make.unique(traits))
+  if (tied) "tied" else null$kind
 }
 
-# The null on the samples that have genotypes, in their order, given the `condition` columns.
-align_null <- function(null, genotypes, condition, call) {
-  matched <- match_samples(null$samples, genotypes, null$rows, call = call)
-  at <- match(matched$data_rows, null$rows)
-  refit <- length(at) < length(null$rows) || length(condition) > 0
-  if (refit || is.unsorted(at)) {
-    null[c("y", "x", "rows")] <- lapply(null[c("y", "x", "rows")], take_rows, at)
-    null$fit <- lapply(null$fit, take_rows, at)
-  }
-  if (refit) {
-    check_varies(null$y, null$trait, call)
-    x <- cbind(null$x, conditioning_counts(genotypes, matched$target_rows, condition, call))
-    null$x <- x[, independent_columns(x), drop = FALSE]
-    null$fit <- fit_null(null, call)
-  }
-  null$genotype_rows <- matched$target_rows
-  null
+tie_loss <- function(y) {
+  if (anyDuplicated(y) == 0) return(0)
+  y <- sort(y)
+  scores <- stats::qnorm((seq_along(y) - 0.5) / length(y))
+  sizes <- rle(y)$lengths
+  1 - sum(diff(c(0, cumsum(scores)[cumsum(sizes)]))^2 / sizes) / sum(scores^2)
 }
 
-# Gaps are filled with the mean, as in the tested variants.
-conditioning_counts <- function(genotypes, rows, columns, call) {
-  if (length(columns) == 0) return(NULL)
-  counts <- read_values(genotypes_for_worker(genotypes, columns), rows, seq_along(columns), call)
-  colnames(counts) <- variant_ids(genotypes, columns) %||% paste("column", columns)
-  means <- colMeans(counts, na.rm = TRUE)
-  if (anyNA(means)) {
-    abort("genotypes", "Cannot condition on {.val {names(means)[is.na(means)]}}: every call is
-                        missing.", call)
-  }
-  ifelse(is.na(counts), rep(means, each = length(rows)), counts)
+# The trait less its offset, if effects are in its own units.
+numeric_values <- function(null) {
+  if (null$kind == "quantitative") if (is.null(null$offset)) null$y else null$y - null$offset
+}
+
+# A fit for each null, holding only what applies to it.
+fit_batch <- function(nulls, kind, call) {
+  first <- nulls[[1]]
+  y <- if (kind == "quantitative") lapply(unname(nulls), numeric_values) else list(first$y)
+  # A tied trait's latent scale is unknown, so its offset is given a slope.
+  x <- first$x
+  if (kind == "tied" && !is.null(first$offset)) x <- with_covariates(x, first$offset, quiet = TRUE)
+  keys <- unname(c(asplit(as.matrix(y[[1]]), 2), asplit(x, 2)[-1]))
+  arguments <- list(y = y, kind = kind, x = x,
+                    offset = if (first$kind != "quantitative") first$offset,
+                    kinship = pairs_among(first$kinship$pairs, first$rows), robust = first$robust,
+                    order = do.call(order, c(lapply(keys, as.vector), method = "radix")),
+                    budget = memory_budget(call), threads = resolve_threads(call = call))
+  found <- run_job(.Call(wrap__fit_null, arguments), "Fitting the null model", call)
+  lapply(unlist(lapply(found, by_trait), recursive = FALSE), c, kind = kind)
+}
+
+by_trait <- function(fit) {
+  if (!is.null(fit$squares)) fit$squares <- by_trait(fit$squares)[[1]]
+  shared <- Filter(length, fit[names(fit) != "residuals"])
+  lapply(fit$residuals, function(residuals) c(shared, list(residuals = residuals)))
+}
+
+with_covariates <- function(x, more, quiet = FALSE) {
+  x <- cbind(x, more)
+  kept <- suppressMessages(independent_columns(x), if (quiet) "genokern_message" else character())
+  x[, kept, drop = FALSE]
+}
+
+# The fit of the same samples in another order. A `basis` that is already in it saves a copy.
+reordered_fit <- function(fit, at, basis = NULL) {
+  fit$basis <- basis %||% take_rows(fit$basis, at)
+  fit$residuals <- fit$residuals[at]
+  fit$deviation <- fit$deviation[at]
+  if (!is.null(fit$law)) fit$law <- lapply(fit$law, take_rows, at)
+  if (!is.null(fit$families)) fit$families$rows <- match(fit$families$rows, at)
+  if (!is.null(fit$squares)) fit$squares <- reordered_fit(fit$squares, at)
+  fit
 }

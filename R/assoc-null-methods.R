@@ -1,14 +1,16 @@
 #' Look at a null model
 #'
-#' Coefficients are those of the untransformed trait, as [lm()] or [glm()] gives them.
+#' Coefficients are those of the untransformed trait, as [lm()] or [glm()] gives them, and take no
+#' account of relatives. For an ordered trait they are on the latent normal scale, and for a time
+#' to event they are log hazard ratios; neither has an intercept.
 #'
 #' @param x,object A model from [null_fit()].
 #' @param newdata Covariates to predict from; by default, those of the fit.
 #' @param ... Not used.
 #' @return `tidy()` and `summary()` give a data frame of coefficients, and `glance()` one row on
-#'   the model. `residuals()` gives the residuals that the tests use, and `plot()` a ggplot of
-#'   them, beside the plain ones, against normal quantiles. `predict()` and `fitted()` give the
-#'   trait's mean, which for a case-control trait is the risk.
+#'   the model, with the `kinship.share` of the variance. `residuals()` gives the residuals that
+#'   the tests use, and `plot()` a ggplot of them against the quantiles that the model expects.
+#'   `predict()` and `fitted()` give the trait's mean, the risk, or else the linear predictor.
 #' @name null-methods
 #' @examples
 #' null <- null_fit(y ~ age + sex, read_phenotypes(genokern_example("example.pheno")))
@@ -19,23 +21,39 @@ NULL
 #' @rdname null-methods
 #' @export
 print.genokern_null <- function(x, ...) {
-  kind <- if (is.null(x$case)) {
-    "quantitative"
-  } else {
-    sprintf("case-control, %d cases (%s)", sum(x$y), x$case)
+  x <- current_null(x, "x")
+  kind <- switch(x$fit$kind,
+    "case-control" = sprintf("case-control, %d cases (%s)", sum(x$y), x$case),
+    survival = sprintf("time to event, %d events", sum(x$y[, 2])),
+    tied = "quantitative, with ties",
+    x$fit$kind
+  )
+  relatives <- if (!is.null(x$kinship$pairs)) {
+    sprintf("kinship explains %.2f of the variance", x$fit$share)
+  } else if (!is.null(x$kinship$markers)) {
+    "all related, by the GRM of the other chromosomes"
   }
-  cat("Null model: ", x$formula, "\n", length(x$y), " samples; ", kind, "; ",
-      if (x$robust) "robust" else "as published", "\n", sep = "")
+  about <- c(paste(NROW(x$y), "samples"), kind, if (x$robust) "robust" else "as published",
+             relatives)
+  cat("Null model: ", x$formula, "\n", paste(about, collapse = "; "), "\n", sep = "")
   invisible(x)
 }
 
 #' @rdname null-methods
 #' @export
 tidy.genokern_null <- function(x, ...) {
-  family <- if (is.null(x$case)) stats::gaussian() else stats::binomial()
-  table <- stats::coef(summary(stats::glm(x$y ~ 0 + x$x, family = family)))
-  rownames(table) <- NULL
-  data.frame(term = colnames(x$x), estimate = table[, 1], std.error = table[, 2],
+  x <- current_null(x, "x")
+  if (x$kind %in% c("ordered", "survival")) {
+    slopes <- x$fit$slopes %||% matrix(0, 0, 2)
+    z <- slopes[, 1] / slopes[, 2]
+    table <- cbind(slopes, z, 2 * stats::pnorm(-abs(z)))
+  } else {
+    family <- if (is.null(x$case)) stats::gaussian() else stats::binomial()
+    table <- stats::coef(summary(stats::glm(x$y ~ 0 + x$x, family = family, offset = x$offset)))
+  }
+  dimnames(table) <- NULL
+  data.frame(term = utils::tail(colnames(x$x), nrow(table)), estimate = table[, 1],
+             std.error = table[, 2],
              statistic = table[, 3], p.value = table[, 4])
 }
 
@@ -46,15 +64,24 @@ summary.genokern_null <- function(object, ...) tidy(object)
 #' @rdname null-methods
 #' @export
 coef.genokern_null <- function(object, ...) {
-  stats::setNames(tidy(object)$estimate, colnames(object$x))
+  table <- tidy(object)
+  stats::setNames(table$estimate, table$term)
 }
 
 #' @rdname null-methods
 #' @export
 predict.genokern_null <- function(object, newdata = NULL, ...) {
   x <- object$x
-  if (!is.null(newdata)) x <- new_covariates(object$recipe, newdata, colnames(x))
-  linear <- drop(x %*% stats::coef(object))
+  offset <- object$offset
+  if (!is.null(newdata)) {
+    x <- new_covariates(object$recipe, newdata, colnames(x))
+    if (!is.null(offset)) {
+      offset <- stats::model.offset(checked_frame(object$recipe$terms, newdata, "newdata"))
+    }
+  }
+  slopes <- stats::coef(object)
+  linear <- drop(x[, utils::tail(seq_len(ncol(x)), length(slopes)),
+                   drop = FALSE] %*% slopes) + (offset %||% 0)
   if (is.null(object$case)) linear else stats::plogis(linear)
 }
 
@@ -64,29 +91,52 @@ fitted.genokern_null <- function(object, ...) stats::predict(object)
 
 #' @rdname null-methods
 #' @export
-nobs.genokern_null <- function(object, ...) length(object$y)
+nobs.genokern_null <- function(object, ...) NROW(object$y)
 
 #' @rdname null-methods
 #' @export
 glance.genokern_null <- function(x, ...) {
-  data.frame(nobs = length(x$y), df.residual = length(x$y) - ncol(x$x),
-             cases = if (is.null(x$case)) NA else sum(x$y), robust = x$robust)
+  x <- current_null(x, "x")
+  data.frame(nobs = NROW(x$y), df.residual = NROW(x$y) - ncol(x$x),
+             cases = if (is.null(x$case)) NA else sum(x$y), robust = x$robust, model = x$fit$kind,
+             kinship.share = if (is.null(x$kinship$pairs)) NA_real_ else x$fit$share)
 }
 
 #' @rdname null-methods
 #' @export
 residuals.genokern_null <- function(object, ...) {
-  stats::setNames(object$fit$tested, object$samples$ids[object$rows])
+  object <- current_null(object, "object")
+  stats::setNames(object$fit$residuals * (object$fit$deviation %||% 1),
+                  object$samples$ids[object$rows])
 }
 
 #' @rdname null-methods
 #' @export
 plot.genokern_null <- function(x, ...) {
-  points <- data.frame(residual = c(x$fit$residuals, x$fit$tested),
-                       kind = rep(c("Plain", "Tested"), each = length(x$y)))
+  x <- current_null(x, "x")
+  if (is.null(x$fit$law)) plot_normal_residuals(x) else plot_residual_law(x)
+}
+
+plot_normal_residuals <- function(null) {
+  points <- data.frame(residual = c(qr.resid(qr(null$x), numeric_values(null)), null$fit$residuals),
+                       kind = rep(c("Plain", "Tested"), each = length(null$y)))
   ggplot2::ggplot(points, ggplot2::aes(sample = .data$residual)) +
     ggplot2::geom_qq_line(colour = "grey60") +
     ggplot2::geom_qq(size = 0.8) +
     ggplot2::facet_wrap("kind") +
-    ggplot2::labs(x = "Normal quantile", y = paste("Residual of", x$trait))
+    ggplot2::labs(x = "Normal quantile", y = paste("Residual of", null$trait))
+}
+
+# The quantiles of everyone's laws together stand in for the normal's.
+plot_residual_law <- function(null) {
+  law <- null$fit$law
+  sorted <- order(law$values)
+  n <- NROW(null$y)
+  at <- findInterval(seq_len(n) - 0.5, cumsum(law$chances[sorted])) + 1
+  points <- data.frame(expected = law$values[sorted][at], observed = sort(null$fit$residuals))
+  ggplot2::ggplot(points, ggplot2::aes(.data$expected, .data$observed)) +
+    ggplot2::geom_abline(colour = "grey60") +
+    ggplot2::geom_point(size = 0.8) +
+    ggplot2::labs(x = "Quantile under the fitted model",
+                  y = paste("Standardised residual of", null$trait))
 }

@@ -8,9 +8,9 @@ plot.genokern_scan <- function(x, type = "qq", ...) {
 #' @export
 plot_qq <- function(x) {
   points <- by_test(x, function(rows, untested) {
-    rank <- seq_len(nrow(rows))
-    quantile <- function(p) -log10(stats::qbeta(p, rank, rev(rank)))
-    data.frame(observed = rows$Log10P, expected = quantile(0.5), low = quantile(0.975),
+    rank <- shown_ranks(nrow(rows))
+    quantile <- function(p) -log10(stats::qbeta(p, rank, nrow(rows) + 1 - rank))
+    data.frame(observed = rows$Log10P[rank], expected = quantile(0.5), low = quantile(0.975),
                high = quantile(0.025))
   })
   scan_plot(points, ggplot2::aes(.data$expected, .data$observed)) +
@@ -27,9 +27,9 @@ plot_manhattan <- function(x, label = 3) {
   points <- by_test(x, function(rows, untested) {
     rows$line <- rep(-log10(0.05 / nrow(rows)), nrow(rows))
     rows$named <- rows$Log10P > rows$line & seq_len(nrow(rows)) <= label
-    rows
+    rows[shown_ranks(nrow(rows)), ]
   })
-  layout <- genome_layout(points, unique(x$SetID))
+  layout <- genome_layout(points, unique(c(x[["Gene"]], as_set_rows(x)$SetID)))
   points[c("at", "shade")] <- layout[c("at", "shade")]
   scan_plot(points, ggplot2::aes(.data$at, .data$Log10P)) +
     ggplot2::geom_hline(ggplot2::aes(yintercept = .data$line),
@@ -42,6 +42,11 @@ plot_manhattan <- function(x, label = 3) {
     ggplot2::scale_y_continuous(expression(-log[10] ~ p),
                                 expand = ggplot2::expansion(c(0.03, 0.15))) +
     layout$scale
+}
+
+# Past the best 25,000 the points overlap, so as many again stand for the rest.
+shown_ranks <- function(count, most = 25000) {
+  unique(c(seq_len(min(count, most)), if (count > most) round(seq(most, count, length.out = most))))
 }
 
 scan_plot <- function(points, mapping, call = caller_env()) {

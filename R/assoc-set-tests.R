@@ -1,19 +1,20 @@
 #' The CAR and GGRF tests of one set
 #'
 #' Test whether genetically similar people have similar, or similarly variable, values of a
-#' quantitative trait. Each is a [scan_sets()] of one set that holds every column of `genotypes`.
+#' trait. Each is a [scan_sets()] of one set that holds every column of `genotypes`.
 #'
 #' `car_test()` is the conditional autoregressive score test of Shen (2019). It sees effects that
 #' differ from person to person, and **misses effects that everyone shares**, which SKAT sees.
-#' Use [omnibus_test()] unless you know which kind to expect.
+#' Use [omnibus_test()] unless you know which kind to expect. With two levels a residual's square
+#' follows from its sign, so for a case-control trait CAR is close to the burden on rare variants.
 #'
 #' `ggrf_test()` is the generalised genetic random field test (Li et al. 2014) on the weighted IBS
 #' similarity. The similarity is centred, which is our reading of the method: the authors' code
-#' was not available to compare with.
+#' was not available to compare with. It does not apply to a case-control trait.
 #'
 #' @inheritParams scan_sets
 #' @return A data frame with the columns of [scan_sets()]. `Q` is the ratio `r'Mr / r'r` for CAR,
-#'   and the estimated dependence for GGRF.
+#'   or its standardised score for a trait with ties, and the estimated dependence for GGRF.
 #' @references
 #' Shen, X. (2019). *Statistical Analysis for Network-Based Models with Applications to Genetic
 #' Association and Prediction*, chapter 2. PhD thesis, Michigan State University.
@@ -43,26 +44,26 @@ ggrf_test <- function(genotypes, null, weights = "beta", data = NULL, id = NULL,
 
 #' SKAT, burden, SKAT-O and omnibus tests of one set
 #'
-#' Test a set against a quantitative or case-control trait. Each is a [scan_sets()] of one set
-#' that holds every column of `genotypes`. With `null_fit(robust = FALSE)` the first three give
-#' the SKAT package's numbers, except that small p-values keep their relative accuracy.
+#' Each is a [scan_sets()] of one set that holds every column of `genotypes`. With
+#' `null_fit(robust = FALSE)` the first three give the SKAT package's numbers, except that small
+#' p-values keep their relative accuracy.
 #'
 #' * `skat_test()` sees shared effects of either sign.
 #' * `burden_test()` sees shared effects of one sign. `Effect` is the change in the trait for one
-#'   unit of the weighted count of minor alleles, as [lm()] gives it; use `weights = "uniform"` for
-#'   the effect of one allele. For a case-control trait it is a log odds ratio with Firth's
-#'   penalty, the covariates' effects being held at their null values.
+#'   allele of average weight. A robust `SE` is the larger of [lm()]'s and the jackknife's. For a
+#'   case-control trait it is a log odds ratio with Firth's penalty, the covariates' effects being
+#'   held at their null values; other traits' effects are on their model's scale likewise.
 #' * `skato_test()` takes the best blend of the two, over `Rho` = 0, 0.01, 0.04, 0.09, 0.25, 0.5
 #'   and 1. Its p-value lies between the smallest of theirs and seven times that.
-#' * `omnibus_test()` is the Cauchy combination of [car_test()], SKAT and the burden, or of those
-#'   among them that apply to the trait and the set.
+#' * `omnibus_test()` is the Cauchy combination of [car_test()], SKAT, the burden, SKAT with equal
+#'   weights, and ACAT-V, each p-value capped at 0.9. ACAT-V combines the single variants' p-values,
+#'   after pooling those of ten copies or fewer into one burden.
 #'
-#' @section Case-control traits:
+#' @section Case-control and tied traits:
 #' With few cases among the carriers, normal theory gives p-values that are far too small. By
 #' default the burden uses a saddlepoint approximation. SKAT gets its exact variance, and where
-#' that is not enough for a p-value under 0.05, its tail is found by redrawing who the cases are.
-#' Those draws follow from the data and not from the seed, but leave some simulation error in p.
-#' Below 1e-15 the tail is extrapolated, on the cautious side.
+#' that is not enough, its leading components are taken as counts and convolved. Nothing is
+#' simulated.
 #'
 #' @inheritParams scan_sets
 #' @return A data frame with the columns of [scan_sets()]. `Q` is on the SKAT package's scale;
@@ -104,7 +105,7 @@ skato_test <- function(genotypes, null, weights = "beta", data = NULL, id = NULL
 
 #' @rdname skat_test
 #' @export
-omnibus_test <- function(genotypes, null, weights = "beta", gamma = "correlation", data = NULL,
+omnibus_test <- function(genotypes, null, weights = NULL, gamma = "correlation", data = NULL,
                          id = NULL, max_maf = 0.5, condition = NULL, control = list()) {
   test_one_set("omnibus", genotypes, null, weights, data, id, max_maf, condition, control, gamma)
 }
@@ -116,5 +117,5 @@ test_one_set <- function(test, genotypes, null, weights, data, id, max_maf, cond
   sets <- resolve_sets(list(set = seq_len(genotypes$n_variants)), genotypes, call)
   scan <- new_scan(genotypes, sets, as_nulls(null, data, id, call), settings, weights, condition,
                    call)
-  scan_table(scan, run_chunk(scan, scan_cohorts(scan$nulls), settings, call, threads = 1))
+  scan_table(c(scan, here = TRUE), NULL, 1L, call)
 }

@@ -1,19 +1,23 @@
 #' Summarise and plot a scan
 #'
-#' Each test of each trait is treated apart, on the sets that have a p-value.
+#' Each test of each trait is treated apart, on the sets that have a p-value. A gene's masks,
+#' cut-offs and weights are first joined as by [combine_sets()], so that no gene counts twice. The
+#' pairs of a `paired` scan are one family of tests.
 #'
-#' @param x,object A table from [scan_sets()], or some of its rows. The functions that are not
-#'   methods also take one that was written to a file and read back.
+#' @param x,object A table from [scan_sets()] or [scan_variants()], or some of its rows. The
+#'   functions that are not methods also take one that was read back from a file.
 #' @param top How many sets to list for each test and trait.
 #' @param type `"qq"` or `"manhattan"`.
 #' @param label The most sets to name in each panel, among those past the Bonferroni line.
 #' @param ... Not used.
 #' @return
-#' * `summary()`: a list of two data frames. `tests` counts the sets tested and those significant
+#' * `summary()`: a list. `tests` counts the sets tested and those significant
 #'   at 0.05 after Bonferroni's correction. `top` lists the best, with p-values adjusted by
-#'   Bonferroni's method and for the false discovery rate (Benjamini and Hochberg).
+#'   Bonferroni's method and for the false discovery rate (Benjamini and Hochberg). `unchecked`
+#'   names the traits for which the scan could not look for relatives.
 #' * `genomic_inflation()`: a data frame with `Lambda`, the median p-value's chi-square over its
-#'   null value. It is near 1 if the tests are calibrated and few sets have an effect.
+#'   null value. It is near 1 if the tests are calibrated and few sets have an effect. The
+#'   omnibus and other combinations are calibrated only in the tail, so judge by SKAT.
 #' * `plot_qq()`: a ggplot, with the pointwise 95% band of independent null tests.
 #' * `plot_manhattan()`: a ggplot, with the Bonferroni line. Sets with no positions go in order.
 #' @name scan-methods
@@ -33,7 +37,7 @@ NULL
 #' @rdname scan-methods
 #' @export
 summary.genokern_scan <- function(object, top = 10, ...) {
-  if (!all(scan_columns %in% names(object))) return(NextMethod())
+  if (!all(scan_columns %in% names(as_set_rows(object)))) return(NextMethod())
   top <- check_count(top)
   tests <- by_test(object, function(rows, untested) {
     data.frame(Tested = nrow(rows), Untested = untested,
@@ -45,7 +49,8 @@ summary.genokern_scan <- function(object, top = 10, ...) {
                            FDR = stats::p.adjust(rows$P.value, "BH"))
     utils::head(adjusted, top)
   })
-  structure(list(tests = tests, top = best), class = "genokern_scan_summary")
+  unchecked <- unique(object$Trait[object[["Relatives"]] %in% "not checked"])
+  structure(list(tests = tests, top = best, unchecked = unchecked), class = "genokern_scan_summary")
 }
 
 #' @export
@@ -53,6 +58,10 @@ print.genokern_scan_summary <- function(x, ...) {
   print(x$tests, digits = 3, row.names = FALSE)
   cat("\nTop sets:\n")
   print(x$top, digits = 3, row.names = FALSE)
+  if (length(x$unchecked) > 0) {
+    cat("\nRelatedness was not checked: the genotypes span too little of the genome.\n",
+        "Give null_fit() a kinship, or kinship = FALSE if the samples are unrelated.\n", sep = "")
+  }
   invisible(x)
 }
 
@@ -66,15 +75,10 @@ inflation <- function(rows) {
   stats::qchisq(stats::median(rows$P.value), 1, lower.tail = FALSE) / stats::qchisq(0.5, 1)
 }
 
-scan_columns <- c("SetID", "P.value", "N.Marker.Test", "Test", "Trait", "Log10P")
-
-# fun(rows, untested) for each trait and test, on its tested rows from best to worst, stacked.
+# fun(rows, untested) for each trait and test, on its tested genes from best to worst, stacked.
 by_test <- function(x, fun, call = caller_env()) {
-  if (!is.data.frame(x) || !all(scan_columns %in% names(x)) || nrow(x) == 0) {
-    abort("argument", "{.arg x} must be rows from {.fn scan_sets}, with the columns
-                       {.var {scan_columns}}.", call)
-  }
-  x <- as.data.frame(x)
+  x <- combined_rows(scan_rows(x, call = call), c("Trait", "Test"))
+  if (all(x$Gene == x$Trait) && any(x$Trait != x$Trait[1])) x$Trait <- "paired"
   groups <- split(x, list(in_order(x$Test), in_order(x$Trait)), drop = TRUE, sep = "\n")
   parts <- lapply(groups, function(rows) {
     tested <- rows[order(-rows$Log10P, na.last = NA), ]

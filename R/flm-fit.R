@@ -31,7 +31,7 @@ flm_fit <- function(formula, data, curve, method = "pfr", grid = NULL, adjust = 
   problem <- flm_problem(formula, data, curves, method, smooth, id, control)
   result <- run_job(.Call(wrap__flm_estimate, c(problem, threads = 1L)), "Fitting")
   fit <- list(
-    format_version = flm_format_version, method = method, trait = problem$design$trait,
+    format = flm_format, method = method, trait = problem$design$trait,
     covariates = data.frame(term = colnames(problem$x), estimate = result$estimates,
                             std.error = result$errors),
     curves = Map(fitted_curve, curves, result$curves), sigma = result$sigma, edf = result$edf,
@@ -42,10 +42,10 @@ flm_fit <- function(formula, data, curve, method = "pfr", grid = NULL, adjust = 
   structure(fit, class = "genokern_flm")
 }
 
-flm_format_version <- 1L
+flm_format <- 1L
 
-check_flm <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
-  check_format(fit, flm_format_version, arg, call)
+current_flm <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
+  with_format_field(fit, flm_format, arg, call)
 }
 
 # Rust integrates over [0, 1]; users read the function per unit of their grid.

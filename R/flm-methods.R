@@ -31,7 +31,7 @@
 predict.genokern_flm <- function(object, newdata = NULL, curve = NULL, adjust = NULL, id = NULL,
                                  ...) {
   rlang::check_dots_empty()
-  check_flm(object)
+  object <- current_flm(object)
   if (is.null(newdata) && is.null(curve) && is.null(adjust)) return(object$fitted.values)
   matrices <- new_curves(object, curve, adjust)
   if (is.null(newdata)) {
@@ -67,7 +67,7 @@ new_curves <- function(fit, curve, adjust, call = caller_env()) {
 #' @rdname predict.genokern_flm
 #' @export
 coef.genokern_flm <- function(object, level = 0.95, ...) {
-  check_flm(object)
+  object <- current_flm(object)
   multiple <- stats::qt((1 + check_number(level, 0, 1)) / 2, length(object$rows) - object$edf)
   band <- function(name) {
     curve <- object$curves[[name]]
@@ -96,14 +96,14 @@ plot.genokern_flm <- function(x, level = 0.95, ...) {
 #' @rdname predict.genokern_flm
 #' @export
 tidy.genokern_flm <- function(x, ...) {
-  check_flm(x)
+  x <- current_flm(x)
   x$covariates
 }
 
 #' @rdname predict.genokern_flm
 #' @export
 glance.genokern_flm <- function(x, ...) {
-  check_flm(x)
+  x <- current_flm(x)
   y <- x$fitted.values + x$residuals
   data.frame(method = x$method, nobs = length(y), edf = x$edf, sigma = x$sigma,
              r.squared = r_squared(y, x$residuals))

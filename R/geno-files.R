@@ -79,30 +79,22 @@ read_files <- function(files, threads, call) {
   read
 }
 
-# What Rust maps into memory for a file: the bed file itself or a packed copy, made if it is gone.
+# What Rust reads for a file: the bed file itself or a packed copy, made if it is gone.
 readable_file <- function(file, call) {
   check_unchanged(file, call)
-  path <- if (file$format == "bed" && is.null(file$rows)) file$paths[1] else packed_copy(file, call)
-  list(path = path, n_variants = file$n_variants, dosage = file$dosage)
+  path <- if (file$format == "bed") file$paths[1] else packed_copy(file, call)
+  c(file[c("n_samples", "n_variants", "dosage")], list(path = path, rows = file$rows))
 }
 
 packed_copy <- function(file, call) {
   # Another process may see the copy of the one that opened the file, or have to make its own.
   places <- file.path(c(file$scratch, tempdir()), copy_name(file))
   if (any(file.exists(places))) return(places[file.exists(places)][1])
-  copy <- new_copy(file)
-  if (is.null(file$rows)) {
-    read_files(list(file), resolve_threads(call = call), call)
-  } else {
-    whole <- readable_file(file[names(file) != "rows"], call)
-    arguments <- list(file = whole, n_samples = file$n_samples, rows = file$rows, copy = copy,
-                      threads = 1)
-    run_job(.Call(wrap__copy_rows, arguments), "Copying samples", call)
-  }
-  copy$path
+  read_files(list(file), resolve_threads(call = call), call)
+  new_copy(file)$path
 }
 
-copy_name <- function(file) paste0("genokern-", file_key(file), ".packed")
+copy_name <- function(file) paste0("genokern-", file_key(file[names(file) != "rows"]), ".packed")
 
 new_copy <- function(file) {
   folder <- if (file.access(file$scratch, 2) == 0) file$scratch else tempdir(check = TRUE)

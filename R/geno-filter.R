@@ -17,8 +17,8 @@
 #' @param min_sample_call_rate The least share of variants at which a sample is called.
 #' @param samples,variants Those to keep, as numbers, IDs or logical vectors; `NULL` keeps all.
 #' @param threads The number of threads; see [genokern-package].
-#' @return `filter_genotypes()` gives a handle for a handle, and a matrix for a matrix. Leaving out
-#'   samples makes a packed copy of the files in the `scratch` folder of [read_genotypes()].
+#' @return `filter_genotypes()` gives a handle for a handle, and a matrix for a matrix. No file is
+#'   copied.
 #'
 #'   `variant_quality()` gives a data frame with `id`, `call_rate`, `maf` and `hwe_p`.
 #' @examples
@@ -54,9 +54,7 @@ variant_quality <- function(genotypes, threads = NULL) {
 quality_figures <- function(genotypes, threads, call) {
   arguments <- list(genotypes = genotype_source(genotypes, call), threads = threads)
   found <- run_job(.Call(wrap__variant_summaries, arguments), "Counting calls", call)
-  chr <- unique(genotypes$variants$chr) %||% character()
-  canonical <- rust_value(.Call(wrap__canonical_chromosomes, list(chr = chr)), call)
-  found$hwe_p[which(genotypes$variants$chr %in% chr[canonical %in% c("X", "Y", "MT")])] <- NA
+  found$hwe_p[chromosomes(genotypes) %in% c("X", "Y", "MT")] <- NA
   alleles <- 2 * found$called
   list(call_rate = found$called / genotypes$n_samples,
        maf = pmin(found$total, alleles - found$total) / pmax(alleles, 1), hwe_p = found$hwe_p)

@@ -1,3 +1,5 @@
+handle_format <- 1L
+
 # A handle or matrix as every analysis sees it:
 #   n_samples, n_variants
 #   samples   IDs, or NULL
@@ -6,11 +8,11 @@
 #             each is NULL where a matrix does not have it. A handle makes its strings
 #             anew at each use, so prefer variant_ids() for a few.
 as_genotypes <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
-  if (inherits(x, "genokern_genotypes")) return(x)
+  if (inherits(x, "genokern_genotypes")) return(current_handle(x, arg, call))
   if (is.matrix(x) && (is.integer(x) || is.double(x))) {
     source <- list(format = typeof(x), values = x)
   } else if (inherits(x, "sparseMatrix")) {
-    x <- methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
+    x <- general_sparse(x)
     source <- list(format = "sparse", starts = x@p, rows = x@i, values = x@x)
   } else {
     abort("genotypes", c(
@@ -25,9 +27,24 @@ as_genotypes <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   new_genotypes(source, size[1], size[2], names[[1]], list(id = names[[2]]))
 }
 
+general_sparse <- function(x) {
+  methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
+}
+
+# The first handles had no format, and lack nothing else.
+current_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
+  if (!inherits(x, "genokern_genotypes")) {
+    abort("genotypes", "{.arg {arg}} must come from {.fn read_genotypes}.", call)
+  }
+  check_format(x[["format"]] %||% 0L, handle_format, arg, call)
+  x$format <- handle_format
+  x
+}
+
 new_genotypes <- function(source, n_samples, n_variants, samples, variants, families = NULL,
                           duplicates = "error") {
-  genotypes <- list(source = source, n_samples = n_samples, n_variants = n_variants,
+  genotypes <- list(format = handle_format, source = source, n_samples = n_samples,
+                    n_variants = n_variants,
                     samples = samples, variants = variants, families = families,
                     duplicates = duplicates)
   class(genotypes) <- "genokern_genotypes"
@@ -78,16 +95,32 @@ file_columns <- function(source, columns) {
        columns = columns - cumsum(sizes * !used)[file])
 }
 
+read_values <- function(genotypes, rows, columns, call = caller_env()) {
+  arguments <- list(genotypes = genotype_source(genotypes, call), rows = as.integer(rows),
+                    columns = columns, dosage = has_dosages(genotypes), threads = 1)
+  values <- run_job(.Call(wrap__genotype_values, arguments), "Reading", call)
+  dim(values) <- c(length(rows), length(columns))
+  values
+}
+
+has_dosages <- function(genotypes) {
+  files <- genotypes$source$files
+  if (is.null(files)) return(genotypes$source$format != "integer")
+  any(vapply(files, `[[`, TRUE, "dosage"))
+}
+
+# Each variant's chromosome in its one spelling, as a factor; NULL for a matrix.
+chromosomes <- function(genotypes) {
+  chr <- .subset2(genotypes$variants, "chr")
+  if (is.null(chr)) return(NULL)
+  runs <- rust_value(.Call(wrap__chromosome_runs, list(chr = chr)))
+  rep(factor(runs$names, unique(runs$names)), runs$lengths)
+}
+
 # The IDs of some variants, or NULL if they have none.
 variant_ids <- function(genotypes, columns = seq_len(genotypes$n_variants)) {
   ids <- .subset2(genotypes$variants, "id")
   if (!is.null(ids)) strings_at(ids, columns)
-}
-
-# Part of a character vector, or of the packed form in which Rust gives long columns of IDs.
-strings_at <- function(strings, at, pack = FALSE) {
-  if (is.character(strings)) return(strings[at])
-  rust_value(.Call(wrap__strings_at, list(strings = strings, at = as.integer(at), pack = pack)))
 }
 
 #' @export

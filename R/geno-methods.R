@@ -11,7 +11,7 @@
 #' @param ... Unused.
 #' @return Indexing and `as.matrix()` give a matrix with samples in rows that counts `allele1`,
 #'   with `NA` for a missing call. It holds integers, or doubles for dosages. It is a plain
-#'   matrix; [predict.genokern_varcomp()] says how its alleles are found again.
+#'   matrix, which does not know its alleles; [filter_genotypes()] takes a part that does.
 #'
 #'   `variant_table()` gives a data frame with `id`, `chr`, `pos`, `allele1` (the first allele of
 #'   a bim file, or ALT) and `allele2`.
@@ -22,21 +22,15 @@
 #' head(variant_table(geno))
 #' @export
 variant_table <- function(genotypes) {
-  variants <- check_handle(genotypes)$variants
+  variants <- current_handle(genotypes)$variants
   list2DF(lapply(rlang::set_names(names(variants)), function(name) variants[[name]]))
-}
-
-check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
-  if (!inherits(x, "genokern_genotypes")) {
-    abort("genotypes", "{.arg {arg}} must come from {.fn read_genotypes}.", call)
-  }
-  x
 }
 
 #' @rdname variant_table
 #' @export
 `[.genokern_genotypes` <- function(x, i, j, drop = FALSE) {
   call <- rlang::current_env()
+  x <- current_handle(x)
   if (nargs() != 4 - missing(drop)) {
     abort("argument", "Index genotypes by samples and variants, as in {.code geno[i, j]}.")
   }
@@ -47,17 +41,8 @@ check_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
                       i = "Take fewer at once. Every analysis also takes the handle itself."))
   }
   values <- read_values(x, rows, columns, call)
-  remember_slice(x, columns)
   dimnames(values) <- list(x$samples[rows], variant_ids(x, columns))
   if (check_flag(drop)) drop(values) else values
-}
-
-read_values <- function(genotypes, rows, columns, call = caller_env()) {
-  arguments <- list(genotypes = genotype_source(genotypes, call), rows = as.integer(rows),
-                    columns = columns, dosage = has_dosages(genotypes), threads = 1)
-  values <- run_job(.Call(wrap__genotype_values, arguments), "Reading", call)
-  dim(values) <- c(length(rows), length(columns))
-  values
 }
 
 sample_rows <- function(index, genotypes, call) {
@@ -68,28 +53,6 @@ sample_rows <- function(index, genotypes, call) {
 variant_columns <- function(index, genotypes, call) {
   find <- function(ids) match_variants(ids, genotypes, "variants", call)
   positions(index, seq_len(genotypes$n_variants), find, "variant", call)
-}
-
-# R's indexing of `all`, but an index that points nowhere is an error. `find` looks up names.
-positions <- function(index, all, find, what, call) {
-  if (is.factor(index)) index <- as.character(index)
-  if (is.logical(index) && !length(index) %in% c(1, length(all))) {
-    abort("argument", "A logical index needs {length(all)} values, one for each {what}.", call)
-  }
-  found <- if (is.character(index)) find(index) else tryCatch(all[index], error = function(e) {
-    abort("argument", "Cannot choose {what}s: {conditionMessage(e)}.", call)
-  })
-  if (anyNA(found)) {
-    abort("argument", "There is no {what} {.val {index[is.na(found)][1]}} among the {length(all)}.",
-          call)
-  }
-  found
-}
-
-has_dosages <- function(genotypes) {
-  files <- genotypes$source$files
-  if (is.null(files)) return(genotypes$source$format != "integer")
-  any(vapply(files, `[[`, TRUE, "dosage"))
 }
 
 #' @rdname variant_table
@@ -111,11 +74,4 @@ print.genokern_genotypes <- function(x, ...) {
   cat_some("Samples", x$samples, x$n_samples)
   cat_some("Variants", variant_ids(x, seq_len(min(3, x$n_variants))), x$n_variants)
   invisible(x)
-}
-
-big <- function(count) formatC(count, format = "d", big.mark = ",")
-
-cat_some <- function(label, values, total) {
-  shown <- c(utils::head(values, 3), if (total > 3) "...")
-  if (length(values) > 0) cat(label, ": ", paste(shown, collapse = ", "), "\n", sep = "")
 }

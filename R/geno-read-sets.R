@@ -9,9 +9,13 @@
 #' | `"regenie"` | set, chromosome, position, variants joined by commas | |
 #' | `"saige"` | set, then `var`, `anno` or `weight`, then a value for each variant | |
 #' | `"plink"` | chromosome, start, end, name | from 1, end included |
+#' | `"magma"` | gene, chromosome, start, end, and any others | from 1, end included |
 #' | `"bed"` | chromosome, start, end, and optionally a name | from 0, end excluded |
 #' | `"refflat"` | a transcript (UCSC) | from 0, end excluded |
-#' | `"gtf"` | a feature; a gene spans all with its `gene_id` | from 1, end included |
+#' | `"gtf"` | a feature of a GTF or GFF3 file | from 1, end included |
+#'
+#' A table with headings, as from R, a spreadsheet, BioMart or UCSC, is read by those, whatever
+#' its other columns. Title lines are passed over with a note.
 #'
 #' A BED file of four or five columns looks like PLINK ranges, so its name must end in `.bed`, or
 #' `format` must say so. Ranges of one name are merged where they overlap. Those that do not stay
@@ -27,7 +31,8 @@
 #' @param path The file.
 #' @param format One of the formats below, or `"auto"` to tell it from the file.
 #' @param flank Bases to add on both sides of each range.
-#' @param annotations For a regenie set list, the file that labels its variants.
+#' @param annotations For a regenie set list, the file that labels its variants. Columns of numbers
+#'   after the label are weights, and a scan tests each set with each.
 #' @param masks For regenie and SAIGE files, which labels to keep: a regenie mask file, or a named
 #'   list such as `list(damaging = c("lof", "missense"))`. Each set gives one set for each mask,
 #'   called `set.mask`.
@@ -40,23 +45,21 @@
 #' as.data.frame(sets[c("region07", "region21")])
 #' @export
 read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, masks = NULL) {
-  formats <- c("auto", "setid", "regenie", "saige", "plink", "bed", "refflat", "gtf")
+  formats <- c("auto", "setid", "regenie", "saige", "plink", "magma", "bed", "refflat", "gtf")
   format <- check_choice(format, formats)
   flank <- check_count(flank, min = 0)
   if (!is.null(annotations) && is.null(masks)) {
     abort("argument", "{.arg annotations} needs {.arg masks}, to say which labels to keep.")
   }
   arguments <- list(path = check_files(path), format = if (format != "auto") format,
-                    annotations = if (!is.null(annotations)) check_files(annotations),
-                    masks = as_masks(masks), threads = resolve_threads())
+                    annotations = if (!is.null(annotations)) check_files(annotations), threads = 1)
+  arguments <- c(arguments, as_masks(masks))
   read <- run_job(.Call(wrap__read_sets, arguments), "Reading sets")
+  lapply(read$notes, inform_plainly)
   sets <- read$sets
-  if (!read$terminated) {
-    inform("{.file {path}} has no line break at its end. If it was cut short, so are the sets.")
-  }
   if (is.null(sets$start)) {
     if (flank > 0) abort("argument", "{.arg flank} needs ranges, but {.file {path}} has none.")
-    return(new_sets(sets))
+    return(new_sets(listed_fields(sets)))
   }
   if (!is.null(masks)) abort("argument", "Ranges, as in {.file {path}}, take no {.arg masks}.")
   sets$start <- pmax(sets$start - flank, 1L)
@@ -64,17 +67,27 @@ read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, mask
   new_sets(sets)
 }
 
+listed_fields <- function(sets) {
+  masked <- length(sets$mask) > 0
+  weights <- sets$weights
+  names(weights) <- sprintf("weight%d", seq_along(weights))
+  c(list(name = if (masked) paste(sets$gene, sets$mask, sep = ".") else sets$gene,
+         size = sets$size),
+    if (masked) sets[c("gene", "mask")],
+    list(ids = sets$ids,
+         weights = if (length(weights) == 1) weights[[1]] else do.call(cbind, weights)))
+}
+
 as_masks <- function(masks, call = caller_env()) {
   if (is.null(masks)) return(list())
   if (rlang::is_string(masks) && is.null(names(masks))) {
-    arguments <- list(path = check_files(masks, call = call), threads = 1)
-    return(run_job(.Call(wrap__read_masks, arguments), "Reading masks", call))
+    return(list(mask_file = check_files(masks, call = call)))
   }
   if (!is_mask_list(masks)) {
     abort("argument", "{.arg masks} must be a file, or a list of labels with distinct names.", call)
   }
-  Map(function(name, labels) list(name = enc2utf8(name), labels = enc2utf8(labels)), names(masks),
-      masks)
+  as_mask <- function(name, labels) list(name = enc2utf8(name), labels = enc2utf8(labels))
+  list(masks = Map(as_mask, names(masks), masks))
 }
 
 is_mask_list <- function(masks) {
@@ -84,17 +97,22 @@ is_mask_list <- function(masks) {
 
 #' Read weights of variants
 #'
-#' Reads a SKAT weight file, in which each line has a variant's ID and its weight.
+#' Reads a SKAT weight file, in which each line has a variant's ID and its weight, or a table with
+#' headings such as `SNP` and `weight`.
 #'
 #' @param path The file, plain or gzipped.
-#' @return A numeric vector named by variant, for the `weights` of a test or scan.
+#' @param columns The headings of the weights, if the table has several.
+#' @return A numeric vector named by variant, or for several `columns` a matrix, for
+#'   the `weights` of a test or scan.
 #' @examples
 #' file <- tempfile()
 #' writeLines(c("rs1 0.5", "rs2 2"), file)
 #' read_weights(file)
 #' @export
-read_weights <- function(path) {
-  arguments <- list(path = check_files(path), threads = 1)
+read_weights <- function(path, columns = NULL) {
+  arguments <- list(path = check_files(path), columns = check_text(columns), threads = 1)
   read <- run_job(.Call(wrap__read_weights, arguments), "Reading weights")
-  rlang::set_names(read$weights, read$ids)
+  lapply(read$notes, inform_plainly)
+  if (length(columns) <= 1) return(rlang::set_names(read$weights[[1]], read$ids))
+  matrix(unlist(read$weights), ncol = length(columns), dimnames = list(read$ids, columns))
 }

@@ -1,6 +1,6 @@
 # The columns of `genotypes` in each set. Gives, for each set, its `name`, the `size` found and
 # the count of `absent` members; and for all sets one after the other, their `columns`, `weights`
-# (or NULL) and `absent_ids`.
+# (or NULL) and `absent_ids`. Masked sets keep their `gene` and `mask`.
 resolve_sets <- function(sets, genotypes, call = caller_env()) {
   fields <- if (inherits(sets, "genokern_sets")) set_fields(sets) else listed_sets(sets, call)
   if (length(fields$name) == 0) abort("sets", "{.arg sets} is empty.", call)
@@ -19,8 +19,10 @@ resolve_sets <- function(sets, genotypes, call = caller_env()) {
            {.val {variant_ids(genotypes, 1)}}."
     ), call)
   }
-  list(name = fields$name, size = found$size, columns = found$columns, weights = found$weights,
-       absent = found$absent, absent_ids = absent_ids %||% character())
+  c(list(name = fields$name, size = found$size, columns = found$columns,
+         weights = take_rows(fields$weights, found$found_at), absent = found$absent,
+         absent_ids = absent_ids %||% character()),
+    fields[intersect(c("gene", "mask"), names(fields))])
 }
 
 # The column that each ID names, or NA. An ID that names several is an error, unless the handle
@@ -78,11 +80,8 @@ resolve_names <- function(fields, genotypes, duplicates, arg, call) {
   }
   if (is.character(variants$id)) variants$id <- enc2utf8(variants$id)
   arguments <- list(size = fields$size, names = fields$ids, weights = fields$weights,
-                    variants = variants, duplicates = duplicates)
-  if (genotypes$n_variants + sum(fields$size) < 1e5) {
-    return(rust_value(.Call(wrap__resolve_names, arguments), call))
-  }
-  arguments$threads <- resolve_threads(call = call)
+                    variants = variants, duplicates = duplicates,
+                    threads = resolve_threads(call = call))
   run_job(.Call(wrap__resolve_names, arguments), "Matching variants", call)
 }
 

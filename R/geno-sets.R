@@ -1,5 +1,6 @@
 # Sets are ranges (`name`, `chr`, `start`, `end`) or lists (`name`, `size`, and the `ids` and
-# `weights` of all sets one after the other).
+# `weights` of all sets one after the other). Several kinds of weight are a matrix. Masked lists
+# have their `gene` and `mask` too.
 new_sets <- function(fields) structure(list(fields = fields), class = "genokern_sets")
 
 set_fields <- function(sets) .subset2(sets, "fields")
@@ -7,7 +8,7 @@ set_fields <- function(sets) .subset2(sets, "fields")
 #' Sets of variants in windows along the chromosomes
 #'
 #' Windows start at position 1 of each chromosome, and every `step` bases from there. Those
-#' without variants are left out.
+#' without variants are left out, and a note counts the variants that have no place.
 #'
 #' @param genotypes A handle from [read_genotypes()].
 #' @param width The length of a window, in bases.
@@ -18,11 +19,15 @@ set_fields <- function(sets) .subset2(sets, "fields")
 #' window_sets(geno, width = 30000)
 #' @export
 window_sets <- function(genotypes, width = 30000, step = width) {
-  variants <- check_handle(genotypes)$variants
+  variants <- current_handle(genotypes)$variants
   width <- check_count(width)
   step <- check_count(step, max = width)
   placed <- variants$pos > 0 & variants$chr != "0"
   if (!any(placed)) abort("sets", "No variant in {.arg genotypes} has a chromosome and position.")
+  if (!all(placed)) {
+    inform("{sum(!placed)} variant{?s} {?has/have} no chromosome or position, and {?is/are} in no
+            window.")
+  }
   chr <- variants$chr[placed]
   runs <- lapply(split(variants$pos[placed], factor(chr, unique(chr))), window_runs, width, step)
   counts <- vapply(runs, function(run) sum(run$count), 0)
@@ -66,9 +71,9 @@ names.genokern_sets <- function(x) set_fields(x)$name
                   rlang::current_env())
   if (is.null(fields$size)) return(new_sets(lapply(fields, `[`, at)))
   members <- sequence(fields$size[at], c(0L, cumsum(fields$size))[at] + 1L)
-  new_sets(list(name = fields$name[at], size = fields$size[at],
-                ids = strings_at(fields$ids, members, pack = TRUE),
-                weights = fields$weights[members]))
+  own <- lapply(fields[setdiff(names(fields), c("ids", "weights"))], `[`, at)
+  new_sets(c(own, list(ids = strings_at(fields$ids, members, pack = TRUE),
+                       weights = take_rows(fields$weights, members))))
 }
 
 #' @export
@@ -127,9 +132,11 @@ c.genokern_sets <- function(...) {
     Filter(Negate(is.null), fields)
   })
   if (length(unique(lapply(parts, names))) > 1) {
-    abort("sets", "Only sets of one kind can be joined: ranges, lists, or lists with weights.")
+    abort("sets", "Only sets of one kind can be joined: ranges or lists, with the same masks and
+                   weights or none.")
   }
-  new_sets(do.call(Map, c(list(c), unname(parts))))
+  join <- function(...) if (is.matrix(..1)) rbind(...) else c(...)
+  new_sets(do.call(Map, c(list(join), unname(parts))))
 }
 
 #' @export

@@ -4,8 +4,9 @@
 #'
 #' @section Layout:
 #' Fields may be separated by tabs, semicolons, commas, bars or spaces, and may be quoted. Title
-#' lines, comments (`##` or `# `), empty rows and trailing separators are passed over. A row with
-#' too few or too many fields is an error.
+#' lines, comments (`##` or `# `), empty rows and trailing separators are passed over, but a full
+#' row below the header is data whatever it starts with. A row with too few or too many fields is
+#' an error. Only the `columns` asked for are held in memory.
 #'
 #' A file without a header is read as PLINK does: `FID`, `IID`, `PHENO1`, `PHENO2` and so on. A
 #' `.fam` file gives `FID`, `IID`, `PAT`, `MAT`, `SEX` and `PHENO1`. Its sex 0 is missing, and so
@@ -20,6 +21,7 @@
 #' column has no other negative value, or its next value is more than two standard deviations
 #' above. Otherwise -9 may be real, and `minus_nine` must settle it. A fit refuses a column in
 #' which -9 stands apart, unless the column is wrapped in [I()], as `minus_nine = "value"` does.
+#' The same goes for -99, -999 and -9999 where they stand apart.
 #'
 #' @param path One file, or several to join by ID. The join keeps every sample of every file.
 #' @param id The column of sample IDs, if it is not called `IID` or `id` in some letter case.
@@ -43,17 +45,17 @@ read_phenotypes <- function(path, id = NULL, minus_nine = "auto",
   call <- rlang::current_env()
   paths <- check_files(path, several = TRUE)
   check_choice(minus_nine, c("auto", "missing", "value"), several = !is.null(names(minus_nine)))
-  settings <- list(
+  settings <- table_settings(
     id = check_text(id, one = TRUE), minus_nine = minus_nine, text = check_text(text),
-    na = c("", check_text(if (is.numeric(na)) as.character(na) else na, arg = "na")),
+    na = as.character(check_text(if (is.numeric(na)) as.character(na) else na, arg = "na")),
     columns = check_text(columns), header = if (!is.null(header)) check_flag(header),
     dec = if (!is.null(dec)) check_choice(dec, c(".", ",")),
     encoding = check_text(encoding, one = TRUE) %||% "UTF-8"
   )
   data <- NULL
   for (path in paths) {
-    table <- read_cells(path, settings, sum(grepl("^PHENO[0-9]+$", names(data))), call)
-    more <- typed_table(table, settings, call)
+    layout <- table_layout(path, settings, sum(grepl("^PHENO[0-9]+$", names(data))), call)
+    more <- phenotype_table(path, layout, settings, call)
     data <- if (is.null(data)) more else join_phenotypes(data, more, id, path, call)
   }
   unknown <- setdiff(c(id, text, columns, names(minus_nine)), c(names(data), ""))
@@ -61,19 +63,6 @@ read_phenotypes <- function(path, id = NULL, minus_nine = "auto",
     abort("argument", "There is no column {.val {unknown}} among {.val {names(data)}}.")
   }
   data
-}
-
-check_text <- function(x, one = FALSE, arg = rlang::caller_arg(x), call = caller_env()) {
-  if (!is.null(x) && (!is.character(x) || anyNA(x) || one && length(x) != 1)) {
-    abort("argument", "{.arg {arg}} must be {if (one) 'one string' else 'strings'}.", call)
-  }
-  x
-}
-
-# The positions of the sample and family IDs.
-key_columns <- function(names, id) {
-  keys <- c(id_column(names, if (isTRUE(id %in% names)) id), family_column(names))
-  keys[!is.na(keys)]
 }
 
 # All samples of both. A column that both have must agree wherever both have a value.
@@ -87,10 +76,10 @@ join_phenotypes <- function(data, more, id, path, call) {
     inform("Joined {.file {path}}: it lacks {sum(is.na(row))} of the samples so far, and adds
             {length(added)}.")
   }
-  data <- data[c(seq_len(nrow(data)), rep(NA, length(added))), , drop = FALSE]
-  more <- more[c(row, added), , drop = FALSE]
-  for (name in names(more)) {
-    ours <- data[[name]] %||% more[[name]]
+  data <- lapply(data, `[`, c(seq_len(nrow(data)), rep(NA, length(added))))
+  more <- lapply(more, `[`, c(row, added))
+  for (name in intersect(names(more), names(data))) {
+    ours <- data[[name]]
     clash <- which(ours != more[[name]])[1]
     if (!is.na(clash) && !name %in% keys[[1]]) {
       abort("data", c(
@@ -101,8 +90,7 @@ join_phenotypes <- function(data, more, id, path, call) {
     }
     data[[name]] <- replace(ours, is.na(ours), more[[name]][is.na(ours)])
   }
-  rownames(data) <- NULL
-  data
+  list2DF(c(data, more[!names(more) %in% names(data)]))
 }
 
 # For each row of `data`, its row in `more` or NA.
@@ -111,12 +99,8 @@ join_rows <- function(data, more, id, path, call) {
   tryCatch({
     earlier <- samples_of(data)
     if (is.null(earlier$ids)) abort("samples", "Name the column of IDs with {.arg id}.", NULL)
-    target <- if (anyDuplicated(earlier$ids) > 0) {
-      list(samples = join_ids(earlier$families, earlier$ids))
-    } else {
-      list(samples = earlier$ids, families = earlier$families)
-    }
-    data_row_of(samples_of(more), target, "earlier files", NULL)
+    data_row_of(samples_of(more), sample_target(earlier$ids, earlier$families), "earlier files",
+                NULL)
   }, genokern_error_samples = function(e) {
     cli::cli_abort("Cannot join {.file {path}} to the files before it.", parent = e, call = call,
                    class = c("genokern_error_samples", "genokern_error"))

@@ -1,84 +1,76 @@
-# Turns the cells of read_cells() into IDs, numbers and text.
+# Reads a table's columns as IDs, numbers and text.
 
-typed_table <- function(table, settings, call) {
-  cells <- table$cells
-  keys <- key_columns(names(cells), settings$id)
-  cells[keys] <- lapply(cells[keys], trim_cells)
-  blank <- if (length(keys) > 0) which(!nzchar(cells[[keys[1]]]))
-  if (length(blank) > 0) {
-    abort("file", "Line {table$line[blank[1]]} of {.file {table$path}} has no sample ID.", call)
-  }
-  values <- setdiff(seq_along(cells), keys)
-  cells[values] <- lapply(cells[values], function(x) replace(x, x %in% settings$na, NA))
-  typed <- setdiff(names(cells)[values], c(settings$text, "PAT", "MAT"))
-  dec <- settings$dec %||% find_decimal_mark(cells[typed], table, call)
-  for (name in typed) {
-    cells[[name]] <- typed_column(cells[[name]], name, dec, settings$na, table, call)
-  }
-  data <- list2DF(cells)
-  if (table$fam) data <- fam_codes(data, settings$minus_nine, table$path)
-  settle_minus_nine(data, settings$minus_nine, table, call)
+table_settings <- function(na = "NA", encoding = "UTF-8", ...) {
+  list(na = na, encoding = encoding, ...)
 }
 
-is_number_text <- function(x) !is.na(as_numbers(x, ".")) | !is.na(as_numbers(x, ","))
-
-as_numbers <- function(x, dec) {
-  if (dec == ",") x <- chartr(",.", ".,", x)
-  suppressWarnings(as.double(x))
+# The `wanted` `columns`, as numbers where they may be `typed` and are all numbers. With them come
+# the `lines` of the rows, the mark `dec`, and the `least` number in each column.
+read_columns <- function(path, layout, wanted, typed, settings, call) {
+  arguments <- list(path = path, encoding = settings$encoding, na = enc2utf8(settings$na),
+                    dec = settings$dec,
+                    first = layout$first, width = length(layout$names), wanted = wanted,
+                    typed = as.raw(typed), threads = resolve_threads(call = call))
+  read <- run_job(.Call(wrap__table_columns, arguments), "Reading the table", call)
+  names(read$columns) <- layout$names[wanted]
+  c(read, path = path)
 }
 
-find_decimal_mark <- function(cells, table, call) {
-  with_mark <- function(mark) {
-    lapply(cells, function(x) {
-      x <- x[grepl(mark, x, fixed = TRUE, useBytes = TRUE)]
-      x[!is.na(as_numbers(x, mark))]
-    })
+phenotype_table <- function(path, layout, settings, call) {
+  names <- layout$names
+  ids <- c(key_columns(names, settings$id), which(!nzchar(names[1])))
+  wanted <- which(is.null(settings$columns) | names %in% c(settings$columns,
+                                                           "") | seq_along(names) %in% ids)
+  if (length(wanted) == 0) {
+    abort("argument", "{.file {path}} has none of {.arg columns}, but {.val {names}}.", call)
   }
-  commas <- with_mark(",")
-  if (sum(lengths(commas)) == 0 || sum(lengths(with_mark("."))) > sum(lengths(commas))) return(".")
-  if (table$sep != ";" && all(grepl("^-?[1-9][0-9]{0,2},[0-9]{3}$", unlist(commas)))) {
-    commas <- commas[lengths(commas) > 0][1]
-    abort("file", c(
-      "Line {table$line[match(commas[[1]][1], cells[[names(commas)]])]} of {.file {table$path}} has
-       {.val {commas[[1]][1]}} in {.var {names(commas)}}: a mark of decimals or thousands?",
-      i = "Set {.code dec = \",\"} for decimals, or save the file without marks for thousands."
-    ), call)
+  typed <- !wanted %in% ids & !names[wanted] %in% c(settings$text, "PAT", "MAT")
+  table <- read_columns(path, layout, wanted, typed, settings, call)
+  columns <- table$columns
+  for (at in which(!wanted %in% ids & vapply(columns, is.character, TRUE))) {
+    x <- replace(columns[[at]], columns[[at]] %in% c("", settings$na), NA)
+    columns[[at]] <- if (typed[at]) text_column(x, names(columns)[at], table, call) else x
   }
-  ","
+  if (layout$fam) columns <- fam_codes(columns, settings$minus_nine, path)
+  columns <- settle_codes(columns, settings$minus_nine, table, call)
+  with_ids_checked(named_columns(columns, settings$id), settings$id, table, call)
 }
 
-typed_column <- function(x, name, dec, na, table, call) {
-  numbers <- as_numbers(x, dec)
-  words <- which(is.na(numbers) & !is.na(x))
-  x[words] <- trim_cells(x[words])
-  x[words[x[words] %in% na]] <- NA
-  numbers[words] <- as_numbers(sub("^\u2212", "-", x[words]), dec)
-  stray <- stray_cell(x, numbers)
+# A column that is not all numbers must not be mostly numbers either.
+text_column <- function(x, name, table, call) {
+  stray <- stray_cell(x, table$dec)
   if (!is.na(stray)) {
     abort("file", c(
-      "Line {table$line[stray]} of {.file {table$path}} has {.val {x[stray]}} in {.var {name}},
-       a column of numbers{if (dec == ',') ' with decimal commas' else ''}.",
+      "Line {table$lines[stray]} of {.file {table$path}} has {.val {x[stray]}} in {.var {name}},
+       a column of numbers{if (table$dec == ',') ' with decimal commas' else ''}.",
       i = "Correct the cell, add it to {.arg na} if it means a missing value, or name the column
            in {.arg text}."
     ), call)
   }
-  if (any(is.na(numbers) & !is.na(x))) {
-    return(if (all(toupper(unique(x)) %in% c("TRUE", "FALSE", NA))) toupper(x) == "TRUE" else x)
-  }
-  if (any(numbers != trunc(numbers), na.rm = TRUE)) return(numbers)
-  # Distinct whole numbers that would not survive as numbers are IDs under some other name.
-  distinct <- anyDuplicated(x, incomparables = NA) == 0
-  if (distinct && any(grepl("^(0[0-9]+|[0-9]{16,})$", x, perl = TRUE))) return(x)
-  if (all(abs(numbers) < 2^31, na.rm = TRUE)) as.integer(numbers) else numbers
+  if (all(toupper(unique(x)) %in% c("TRUE", "FALSE", NA))) toupper(x) == "TRUE" else x
 }
 
-# The first cell that is no number in a column that is half numbers or more, or NA. Numbers with
-# a percent or currency sign, or with marks for thousands, count towards that half.
-stray_cell <- function(x, numbers) {
-  words <- which(is.na(numbers) & !is.na(x))
-  dressed <- "^[-+(<>]?\\p{Sc}?\\h?-?[0-9]+([,.'\\h][0-9]{3})*([.,][0-9]+)?\\h?[%)\\p{Sc}]?$"
-  plain_words <- sum(!grepl(dressed, x[words], perl = TRUE))
-  if (2 * plain_words <= sum(!is.na(x))) words[1] else NA
+# An unnamed first column holds row names, which are the IDs unless they only count the rows.
+named_columns <- function(columns, id) {
+  unnamed <- !nzchar(names(columns))
+  dropped <- unnamed
+  dropped[unnamed] <- vapply(columns[unnamed], function(x) all(x %in% c("", NA)), TRUE)
+  names(columns)[unnamed] <- paste0("V", which(unnamed))
+  if (unnamed[1] && !dropped[1]) {
+    counts_rows <- identical(columns[[1]], as.character(seq_along(columns[[1]])))
+    dropped[1] <- counts_rows || length(key_columns(names(columns), id)) > 0
+    names(columns)[1] <- "IID"
+  }
+  columns[!dropped]
+}
+
+with_ids_checked <- function(columns, id, table, call) {
+  key <- key_columns(names(columns), id)[1]
+  blank <- if (!is.na(key)) which(!nzchar(columns[[key]]))
+  if (length(blank) > 0) {
+    abort("file", "Line {table$lines[blank[1]]} of {.file {table$path}} has no sample ID.", call)
+  }
+  list2DF(columns)
 }
 
 fam_codes <- function(data, minus_nine, path) {
@@ -100,30 +92,29 @@ nine_choice <- function(minus_nine, name) {
     "auto")[[1]]
 }
 
-settle_minus_nine <- function(data, minus_nine, table, call) {
-  counts <- integer()
-  for (name in names(data)[vapply(data, function(x) is.numeric(x) && -9 %in% x, TRUE)]) {
-    x <- data[[name]]
-    nines <- which(x == -9)
+settle_codes <- function(columns, minus_nine, table, call) {
+  notes <- list()
+  for (at in which(table$least <= max(missing_codes))) {
+    x <- columns[[at]]
+    name <- names(columns)[at]
     choice <- nine_choice(minus_nine, name)
-    apart <- minus_nine_stands_apart(x)
-    if (choice == "auto" && !apart) {
-      abort("data", c(
-        "Line {table$line[nines[1]]} of {.file {table$path}} has -9 in {.var {name}}. That may
-         mean missing, or be real: the other values go down to {min(x[-nines], na.rm = TRUE)}.",
-        i = "Set {.arg minus_nine} to {.val missing} or {.val value}."
-      ), call)
+    apart <- codes_apart(x)
+    if (choice == "auto" && -9 %in% setdiff(x, apart)) abort_unclear_nine(x, name, table, call)
+    for (code in as.character(apart)[choice == "auto"]) {
+      notes[[code]] <- c(notes[[code]], paste(sum(x %in% code), "in", name))
     }
-    if (choice == "auto") counts[name] <- length(nines)
-    data[[name]] <- if (choice != "value") replace(x, nines, NA) else if (apart) I(x) else x
+    if (choice != "value") x[x %in% c(-9, apart)] <- NA else if (length(apart) > 0) x <- I(x)
+    columns[[at]] <- x
   }
-  if (length(counts) > 0) {
-    inform("Read -9 as missing in {.file {table$path}}: {paste(counts, 'in', names(counts))}.")
-  }
-  data
+  for (code in names(notes)) inform("Read {code} as missing in {.file {table$path}}:
+                                     {notes[[code]]}.")
+  columns
 }
 
-minus_nine_stands_apart <- function(x) {
-  others <- x[which(x != -9)]
-  all(others >= 0) || isTRUE(min(others) + 9 > 2 * stats::sd(others))
+abort_unclear_nine <- function(x, name, table, call) {
+  abort("data", c(
+    "Line {table$lines[match(-9, x)]} of {.file {table$path}} has -9 in {.var {name}}. That may
+     mean missing, or be real: the other values go down to {min(x[x != -9], na.rm = TRUE)}.",
+    i = "Set {.arg minus_nine} to {.val missing} or {.val value}."
+  ), call)
 }

@@ -54,7 +54,7 @@ cross_validate <- function(fit, folds = 5, threads = NULL) {
 
 # A saved model that can be fitted again within the present memory budget.
 refittable <- function(model, call = caller_env()) {
-  routed <- with_current_budget(model, call)
+  routed <- choose_route(model, call)
   if (routed$route == model$route) routed else choose_batches(routed, call)
 }
 
@@ -114,21 +114,20 @@ predict_fold <- function(rows, model, threads) {
 
 loo_predictions <- function(fit, threads, call = caller_env()) {
   model <- fit$model
-  n <- length(model$y)
-  check_memory(8 * n^2 + genotype_bytes(model), "Leaving one out", "Use `folds = 5`.", call)
   data <- least_squares(model$x, model$y)$data
   freedom <- 1 - rowSums(data[, -ncol(data), drop = FALSE]^2)
   residuals_of <- function(fit) {
     arguments <- list(network = genetic_covariance(term_network(fit), fit$theta), data = data,
-                      phi = fit$theta[length(fit$theta)], threads = threads)
+                      phi = fit$theta[length(fit$theta)], footprint = footprint(model, call),
+                      threads = threads)
     fit$dual / run_job(.Call(wrap__network_precisions, arguments), "Leaving one out", call)
   }
+  full <- residuals_of(fit)
   linear <- linear_model(model)
   if (!identical(linear, model)) {
     linear <- refittable(linear, call)
     linear <- residuals_of(train_model(linear, open_inputs(linear, threads, call), threads, call))
   }
-  full <- residuals_of(fit)
   residuals <- cbind(data[, ncol(data)] / freedom, if (is.list(linear)) full else linear, full)
   alone <- freedom < 1e-8
   if (any(alone)) {

@@ -25,7 +25,8 @@ train_model <- function(model, opened, threads, call = caller_env()) {
 
 solve_network <- function(network, theta, model, data, threads, call) {
   arguments <- list(network = genetic_covariance(network, theta), phi = theta[length(theta)],
-                    rank = preconditioner_rank(model), data = data, threads = threads)
+                    route = model$route, footprint = footprint(model, call), data = data,
+                    threads = threads)
   run_job(.Call(wrap__network_solve, arguments), "Solving", call)
 }
 
@@ -105,32 +106,17 @@ separate_reml <- function(runner, control, whole_sample) {
        forms = list(priors = thetas, weights = weights))
 }
 
-# Iterates the pooled equations, which maximises the sum of the batches' restricted likelihoods.
+# Maximises the sum of the batches' restricted likelihoods. Rust takes the steps; this only carries
+# each trial point to the workers, and their evaluations back.
 pooled_reml <- function(runner, control, start) {
-  pool_at <- function(theta) {
-    parts <- runner$run("equations", prior = list(theta))
-    if (any(lengths(parts) == 0)) return(list())
-    c(lapply(rlang::set_names(names(parts[[1]])), sum_of, results = parts), list(theta = theta))
+  search <- rust_value(.Call(wrap__reml_search, list(start = start, control = control)))
+  at <- list(theta = start)
+  while (is.null(at$converged)) {
+    batches <- runner$run("evaluation", theta = list(at$theta), control = list(control))
+    at <- rust_value(.Call(wrap__reml_step, list(search = search, batches = batches)), NULL)
   }
-  at <- checked_equations(list(pool_at(start)))[[1]]
-  for (step in seq_len(control$max_steps)) {
-    target <- solve_bounded(at, control$floor)
-    move <- target - at$theta
-    converged <- sum(move * (at$q - at$s %*% (at$theta + move / 2))) / 2 < control$tolerance
-    if (converged) break
-    at <- uphill(pool_at, at, move)
-  }
-  list(theta = if (converged) target else at$theta, gram = at$gram, converged = converged,
-       steps = step, forms = list(priors = list(at$theta), weights = list(scaled_inverse(at$s))))
-}
-
-# Halves `move` until the likelihood rises. Scoring can overshoot to a point that is barely
-# higher, and zigzag from there, so the rise must be a fair part of what the slope promises.
-uphill <- function(pool_at, at, move) {
-  slope <- sum(move * (at$q - at$s %*% at$theta)) / 2
-  for (share in 2^-(0:20)) {
-    trial <- pool_at(at$theta + share * move)
-    if (isTRUE(trial$log_likelihood >= at$log_likelihood + share * slope / 10)) return(trial)
-  }
-  at
+  equations <- checked_equations(runner$run("equations", prior = list(at$theta)))
+  weights <- scaled_inverse(sum_of(equations, "s"))
+  c(at, list(gram = sum_of(equations, "gram"),
+             forms = list(priors = list(at$theta), weights = list(weights))))
 }

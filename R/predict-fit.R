@@ -1,12 +1,10 @@
-# The layout of a saved fit. Raise it when the layout changes, and have current_fit() bring every
-# earlier one up to date; tests/testthat/fixtures holds a fit of each.
 fit_format <- 1L
 
 current_fit <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
   if (!inherits(fit, "genokern_varcomp")) {
     abort("argument", "{.arg {arg}} must come from {.fn knn_fit} or {.fn varcomp_fit}.", call)
   }
-  check_format(fit, fit_format, arg, call)
+  check_format(fit[["format"]], fit_format, arg, call)
   fit
 }
 

@@ -34,8 +34,11 @@
 #' @param power The power of the polynomial kernel.
 #' @param bandwidth The \eqn{h} of the Gaussian kernel. Larger values make it more local.
 #' @param threads The number of threads; see [genokern-package].
-#' @param check_alleles Whether to refuse a matrix whose frequencies show that it counts other
-#'   alleles than the training or `reference` genotypes.
+#' @param check_alleles `FALSE` takes a matrix to count the same alleles as the training or
+#'   `reference` genotypes. Otherwise it needs `alleles` if those were a handle, and is refused if
+#'   its frequencies show that it counts others.
+#' @param alleles The allele that each column of a matrix counts, in order or named by variant; or
+#'   the [variant_table()] of the handle that it came from.
 #' @return A matrix named by sample IDs, with a row for each sample of `genotypes`.
 #' @seealso [varcomp_fit()] fits kernels, and [write_grm()] saves them for GCTA.
 #' @examples
@@ -45,7 +48,7 @@
 #' @export
 genetic_kernel <- function(genotypes, type = "product", reference = NULL, variants = NULL,
                            coding = "additive", weights = NULL, power = 2, bandwidth = 1,
-                           threads = NULL, check_alleles = TRUE) {
+                           threads = NULL, check_alleles = TRUE, alleles = NULL) {
   genotypes <- as_genotypes(genotypes)
   training <- if (is.null(reference)) genotypes else as_genotypes(reference)
   input <- locate_input(new_input(type, variants, coding, weights, power, bandwidth), training)
@@ -59,9 +62,11 @@ genetic_kernel <- function(genotypes, type = "product", reference = NULL, varian
   recipe <- learn_recipe(input, source, rows, threads)
   sides <- list(recipe_side(recipe, source, rows))
   if (!is.null(reference)) {
-    picks <- align_variants(variant_record(training, recipe$columns), genotypes)
+    known <- variant_record(training, recipe$columns)
+    picks <- align_variants(known, with_alleles(genotypes, alleles, known,
+                                                check_flag(check_alleles)))
     new <- genotype_view(genotype_source(genotypes), seq_len(genotypes$n_samples), picks)
-    if (check_flag(check_alleles)) {
+    if (check_alleles) {
       check_counted_alleles(replace(sides[[1]], "coding", "additive"), new, threads)
     }
     sides <- c(list(replace(new, "coding", coding)), sides)

@@ -46,11 +46,13 @@ grm_paths <- function(prefix, call = caller_env()) {
 }
 
 grm_samples <- function(path, call = caller_env()) {
-  lines <- trimws(readLines(path, warn = FALSE, encoding = "UTF-8"))
-  lines <- lines[nzchar(lines) & !grepl("^#[FI]ID\\b", lines)]
-  fields <- strsplit(lines, if (all(grepl("\t", lines, fixed = TRUE))) "\t" else "[ \t]+")
-  ids <- vapply(fields, function(line) line[min(2, length(line))], "")
-  if (anyDuplicated(ids) > 0) ids <- join_ids(vapply(fields, `[`, "", 1), ids)
+  rows <- first_rows(path, table_settings(), call)
+  names <- c("FID", "IID", "SID")[seq_len(min(rows$width[1], 3))]
+  first <- rows$line[1] + all(rows$fields(1) %in% c("FID", "IID", "SID"))
+  wanted <- seq_len(min(length(names), 2))
+  fields <- read_columns(path, list(names = names, first = first), wanted, logical(length(wanted)),
+                         table_settings(), call)$columns
+  ids <- sample_target(fields[[length(wanted)]], fields[[1]])$samples
   check_unique(ids, cli::format_inline("{.file {path}}"), call)
   ids
 }

@@ -21,10 +21,6 @@ knn_test <- function(fit, threads = NULL) {
   fit <- current_fit(fit)
   threads <- resolve_threads(threads)
   linear <- rowSums(fit$model$powers) == 1
-  null_size <- if (all(linear)) 0 else sum(linear)
-  bytes <- 8 * length(fit$dual)^2 * (2 * null_size + 5) + genotype_bytes(fit$model)
-  check_memory(bytes, "This test",
-               "Test a fit of fewer samples, or compare models with `cross_validate()`.")
   tests <- list(genetic = test_terms(fit, TRUE, FALSE, threads))
   if (!all(linear)) tests$nonlinear <- test_terms(fit, !linear, linear, threads)
   ln_p <- vapply(tests, `[[`, 0, "ln_p", USE.NAMES = FALSE)
@@ -38,6 +34,8 @@ test_terms <- function(fit, tested, null, threads, call = caller_env()) {
   kernels <- cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0),
                    diag(length(fit$sizes))[, null, drop = FALSE])
   arguments <- list(network = mix_kernels(term_network(fit), kernels), data = ols$data,
-                    control = scaled_control(fit$model, ols), threads = threads)
+                    control = scaled_control(fit$model, ols),
+                    footprint = footprint(fit$model, call),
+                    threads = threads)
   run_job(.Call(wrap__score_test, arguments), "Testing", call)
 }

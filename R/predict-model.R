@@ -5,7 +5,7 @@
 #   powers    a row for each term, with the power of each input in it
 #   basis     "centred" or "published", which is to use the inputs as they are
 #   batches   NULL, or a list of samples; with the other settings of kernel_settings()
-#   route     "dense" or "iterative", chosen for the memory `budget`
+#   route     "dense" or "iterative", chosen for the memory budget
 
 kernel_settings <- function(method, batch_size, epochs, pool, batches, penalty, control,
                             call = caller_env()) {
@@ -23,7 +23,7 @@ kernel_settings <- function(method, batch_size, epochs, pool, batches, penalty, 
   if (!is.null(batch_size) && !is.null(batches)) {
     abort("argument", "Give {.arg batch_size} or {.arg batches}, not both.", call)
   }
-  list(method = method, penalty = penalty, control = control, budget = memory_budget(call),
+  list(method = method, penalty = penalty, control = control,
        batch_size = if (!is.null(batch_size)) check_count(batch_size, 2, call = call),
        epochs = check_count(epochs, max = 1000, call = call),
        pool = check_choice(pool, c("equations", "average"), call = call))
@@ -47,7 +47,8 @@ fit_kernel_model <- function(formula, data, id, genotypes, inputs, degree, setti
   check_estimable(model, design$trait, call)
   model$batches <- given_batches(batches, data, matched$data_rows, call)
   columns <- sort(unique(unlist(lapply(inputs, `[[`, "columns"), use.names = FALSE)))
-  model <- choose_route(model, length(columns), call)
+  # Refuses a fit that is too large before its genotypes are read.
+  plan_route(model, call, length(columns))
   if (!all(ready)) {
     model <- with_stored_genotypes(model, genotypes, matched$rows, columns, threads, call)
   }
@@ -96,7 +97,7 @@ check_one_order <- function(targets, matches, call) {
 
 numeric_trait <- function(design, call) {
   y <- design$y
-  if ((is.factor(y) || is.character(y)) && length(unique(y)) == 2) {
+  if (is.ordered(y) || (is.factor(y) || is.character(y)) && length(unique(y)) == 2) {
     y <- coded_trait(y, design$trait, NULL, call)$y
   }
   check_numeric_trait(y, design$trait, call, ", or have two labels")
@@ -104,8 +105,6 @@ numeric_trait <- function(design, call) {
 }
 
 is_binary <- function(y) length(unique(y)) == 2
-
-least_samples <- function(model) ncol(model$x) + nrow(model$powers) + 2
 
 check_estimable <- function(model, trait, call) {
   n <- length(model$y)
@@ -124,24 +123,6 @@ check_estimable <- function(model, trait, call) {
     inform("{.var {trait}} takes two values, and is fitted as a linear model: predictions are
             scores, not probabilities. {.fn cross_validate} reports their AUC.")
   }
-}
-
-# `data` is what Rust fits: an orthonormal basis of `x`, then the residuals. `unmix` turns
-# coefficients on that basis into coefficients of `x`, with zeros for aliased columns.
-least_squares <- function(x, y) {
-  decomposition <- qr(x)
-  kept <- seq_len(decomposition$rank)
-  basis <- qr.qy(decomposition, diag(1, nrow(x), length(kept)))
-  unmix <- matrix(0, ncol(x), length(kept))
-  if (length(kept) > 0) {
-    unmix[decomposition$pivot[kept], ] <- backsolve(decomposition$qr, diag(length(kept)),
-                                                    length(kept))
-  }
-  residuals <- qr.resid(decomposition, y)
-  list(data = cbind(basis, residuals, deparse.level = 0), unmix = unmix,
-       coefficients = drop(unmix %*% crossprod(basis, y)),
-       variance = sum(residuals^2) / (length(y) - length(kept)),
-       exact = sum(residuals^2) <= 1e-24 * sum(y^2))
 }
 
 max_terms <- 100
@@ -169,13 +150,13 @@ monomial_powers <- function(names, degree, call = caller_env()) {
 with_stored_genotypes <- function(model, genotypes, rows, columns, threads, call) {
   view <- genotype_view(genotype_source(genotypes, call), rows, variant_picks(columns))
   genetic <- !is_ready(model$inputs)
-  model$source <- store_genotypes(view, model$budget / (2 + sum(genetic)), threads, call)
+  model$source <- store_genotypes(view, memory_budget(call) / (2 + sum(genetic)), threads, call)
   model$rows <- seq_along(rows)
   model$inputs[genetic] <- lapply(model$inputs[genetic], function(input) {
     input$columns <- match(input$columns, columns)
     input
   })
-  choose_route(model, length(columns), call)
+  model
 }
 
 # The model of some of its samples.

@@ -3,16 +3,16 @@
 #' Scores people from their covariates and genotypes. The fit holds all that this needs, and a
 #' person's prediction does not depend on who else is scored.
 #'
-#' Samples are matched by ID, and variants by ID and alleles. Alleles are compared by letter: a
-#' swapped pair is recounted, and strands are never guessed, so A/T and C/G variants are used like
-#' any other. A variant that lists one allele twice counts everyone as homozygous for it. Missing
-#' calls take the training mean, and so do variants that cannot be matched, which a note counts.
+#' Samples are matched by ID, and variants by ID or else by position, and by alleles. Alleles are
+#' compared by letter: a swapped pair is recounted, and strands are never guessed, so A/T and C/G
+#' variants are used like any other. A variant that lists one allele twice counts everyone as
+#' homozygous for it. Missing calls take the training mean, and so do variants that cannot be
+#' matched, which a note counts.
 #'
-#' A matrix has no alleles of its own. One taken from a handle in this R session, by indexing or
-#' `as.matrix()`, is recognised by its row names, column names and calls, and is recounted like the
-#' handle; a fit on one keeps the alleles. Any other matrix must count the same alleles as the
-#' training genotypes, and is refused where the frequencies show that it does not. Without variant
-#' IDs, it must also have the same columns.
+#' A matrix has no alleles of its own. If the fit was on a handle, a matrix is refused unless
+#' `alleles` says what it counts, or `check_alleles = FALSE`. If the fit was on a matrix, both must
+#' count the same alleles, and the new genotypes are refused where their frequencies show that they
+#' do not. Without variant IDs, they must also have the same columns.
 #'
 #' Summaries in the formula, as in `I(age - mean(age))`, keep their training values. A term that
 #' depends on the other rows in another way, such as `rank(age)`, is refused.
@@ -44,13 +44,16 @@
 predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, kernels = NULL,
                                      se.fit = FALSE, # nolint: object_name_linter.
                                      id = NULL, min_matched = 0.8, threads = NULL,
-                                     check_alleles = TRUE, ...) {
+                                     check_alleles = TRUE, alleles = NULL, ...) {
   fit <- current_fit(object)
   if (...length() > 0) abort("argument", "{.fn predict} got an argument that it does not know.")
   check_flag(se.fit)
   check_flag(check_alleles)
   check_number(min_matched, 0, 1)
   threads <- resolve_threads(threads)
+  if (!is.null(genotypes) && !is.null(fit$variants)) {
+    genotypes <- with_alleles(as_genotypes(genotypes), alleles, fit$variants, check_alleles)
+  }
   new <- if (is.null(newdata) && is.null(genotypes) && is.null(kernels)) {
     own_samples(fit$model, order(fit$data_rows))
   } else {
@@ -84,8 +87,8 @@ predict_blocks <- function(fit, new, with_errors, threads, call = caller_env()) 
 
 # The samples in blocks whose genotypes take at most a quarter of the memory budget.
 sample_blocks <- function(new, model, call = caller_env()) {
-  each <- input_variants(model) * if (isFALSE(new$dosages)) 1 / 4 else 8
-  size <- max(16, floor(memory_budget(call) / 4 / max(each, 1)))
+  arguments <- list(footprint = footprint(model, call), dosages = !isFALSE(new$dosages))
+  size <- rust_value(.Call(wrap__predictions_at_once, arguments), call)
   lapply(split(seq_along(new$at), (seq_along(new$at) - 1) %/% size), function(block) {
     subset <- function(kernel) {
       c(kernel[c("matrix", "columns")], list(rows = kernel$rows[block], own = kernel$own[block]))
@@ -112,8 +115,6 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
     genotypes <- NULL
   } else if (is.null(genotypes)) {
     abort("argument", "Give the new people's {.arg genotypes}.", call)
-  } else {
-    genotypes <- as_genotypes(genotypes, call = call)
   }
   kernels <- cross_kernels(fit$model$inputs[ready], kernels, call)
   targets <- lapply(kernels, function(kernel) kernel_target(kernel$matrix))
@@ -174,10 +175,10 @@ predict_samples <- function(fit, new, cross, threads, call = caller_env()) {
 # k(new, new) - k'V^-1 k, plus the uncertainty of the fixed effects.
 prediction_variance <- function(fit, new, cross, threads, call = caller_env()) {
   own <- kernel_diagonals(own_network(cross, new, names(fit$model$inputs), call), threads, call)
-  model <- with_current_budget(fit$model, call)
+  model <- choose_route(fit$model, call)
   arguments <- list(network = genetic_covariance(term_network(fit), fit$theta), cross = cross,
-                    phi = fit$theta[length(fit$theta)], rank = preconditioner_rank(model),
-                    x = model$x, block = column_block(model, 10, 256), threads = threads)
+                    phi = fit$theta[length(fit$theta)], route = model$route,
+                    x = model$x, footprint = footprint(model, call), threads = threads)
   explained <- run_job(.Call(wrap__network_explained, arguments), "Standard errors", call)
   gap <- new$x - explained[, -ncol(explained), drop = FALSE]
   pmax(drop(own) - explained[, ncol(explained)] + rowSums(gap %*% fit$fixed_vcov * gap), 0)

@@ -1,23 +1,15 @@
-# How a model fits the memory budget. The dense route stores its kernels. The iterative route
-# estimates variance components from batches, and rebuilds the kernel tile by tile for each step of
-# conjugate gradients.
+# How a model fits the memory budget of the machine that it is now on. Rust does the sums.
 
-automatic_batch <- c(least = 200, most = 2000)
-max_rank <- 2000
-
-# The bytes that estimation takes on `size` samples at once.
-estimation_bytes <- function(model, size, batched = TRUE) {
-  terms <- nrow(model$powers)
-  8 * size^2 * if (model$method == "reml" && !batched) terms + 1 else 2 * terms + 3
+# What the binding's `footprint()` takes.
+footprint <- function(model, call, n_variants = model$source$n_variants %||% 0) {
+  ready <- is_ready(model$inputs)
+  list(n_samples = length(model$y), n_covariates = ncol(model$x), n_terms = nrow(model$powers),
+       n_linear_terms = sum(rowSums(model$powers) == 1), n_genetic_inputs = sum(!ready),
+       has_ready_inputs = any(ready), by_reml = model$method == "reml", n_variants = n_variants,
+       n_input_variants = sum(lengths(lapply(model$inputs, `[[`, "columns"))),
+       has_dosages = identical(model$source$format, "double"), largest_batch = largest_batch(model),
+       budget = memory_budget(call))
 }
-
-# The bytes of the stored genotypes, and of the copy that each input works on.
-genotype_bytes <- function(model, n_variants = model$source$n_variants %||% 0) {
-  each <- if (identical(model$source$format, "double")) 8 else 1 / 4
-  each * length(model$y) * (n_variants + input_variants(model))
-}
-
-input_variants <- function(model) sum(lengths(lapply(model$inputs, `[[`, "columns")))
 
 # The samples in the largest batch, or NULL if the whole sample is fitted at once.
 largest_batch <- function(model) {
@@ -25,62 +17,41 @@ largest_batch <- function(model) {
   if (isTRUE(model$batch_size < length(model$y))) model$batch_size
 }
 
-# Sets `route`, and `room`: the part of the budget that the genotypes leave.
-choose_route <- function(model, n_variants, call = caller_env()) {
-  n <- length(model$y)
-  ready <- is_ready(model$inputs)
-  held <- genotype_bytes(model, n_variants)
-  batch <- largest_batch(model)
-  work <- max(8 * n^2, estimation_bytes(model, batch %||% n, !is.null(batch)))
-  dense <- held + 8 * n^2 * sum(!ready) + work
-  wanted <- model$control$route
-  if (wanted == "iterative" && any(ready)) {
-    abort("argument", "The iterative route needs genotypes, not ready kernels.", call)
-  }
-  if (wanted == "dense" || any(ready)) {
-    check_memory(dense, "This fit", "Set `batch_size`, use fewer samples or terms, or give
-                 `knn_fit()` genotypes and leave the route to it.", call)
-  }
-  model$route <- if (wanted != "iterative" && dense <= model$budget) "dense" else "iterative"
-  model$room <- model$budget - held
-  model$dense_bytes <- dense
-  if (model$route == "iterative") {
-    least <- max(estimation_bytes(model, batch %||% min(n, automatic_batch[["least"]])),
-                 2 * solve_bytes(n, ncol(model$x) + 1))
-    check_memory(held + least, "Even without storing its kernels, this fit",
-                 "Use fewer variants, samples or terms, or smaller batches.", call)
-  }
-  model
+# The `route`, the `batch_size` that suits it if it is iterative, and some `sizes` in words.
+plan_route <- function(model, call, ...) {
+  arguments <- list(footprint = footprint(model, call, ...), route = model$control$route)
+  rust_value(.Call(wrap__choose_route, arguments), call)
 }
 
-# The bytes that conjugate gradients take for some right-hand sides.
-solve_bytes <- function(n, columns) 80 * n * columns
-
-# The rank of the preconditioner, or NULL on the dense route.
-preconditioner_rank <- function(model) {
-  n <- length(model$y)
-  # Its n rows and its few square matrices take at most half of the room.
-  if (model$route == "iterative") max(1, floor(min(max_rank, n / 5, model$room / (32 * n))))
+choose_route <- function(model, call = caller_env()) {
+  replace(model, "route", plan_route(model, call)$route)
 }
 
-# How many columns of n values a step may handle at once.
-column_block <- function(model, copies, most) {
-  max(1, min(most, floor(model$room / (16 * copies * length(model$y)))))
+# A batch must have more samples than covariates, and by more if it is to be solved alone.
+usable_batches <- function(model, call = caller_env()) {
+  if (is.null(model$batches)) return(NULL)
+  least <- if (model$pool == "average") least_samples(model) else ncol(model$x) + 2
+  usable <- model$batches[lengths(model$batches) >= least]
+  if (length(usable) == 0) {
+    abort("argument", "Batches need at least {least} samples for this model.", call)
+  }
+  usable
 }
+
+least_samples <- function(model) ncol(model$x) + nrow(model$powers) + 2
 
 choose_batches <- function(model, call = caller_env()) {
   n <- length(model$y)
+  plan <- plan_route(model, call)
+  model$route <- plan$route
   if (model$route == "iterative") {
-    affordable <- floor(sqrt(model$room / estimation_bytes(model, 1)))
-    size <- largest_batch(model) %||% min(affordable, automatic_batch[["most"]], n)
-    if (is.null(model$batches)) model$batch_size <- size
+    if (is.null(model$batches)) model$batch_size <- plan$batch_size
     inform(c(
       if (model$control$route == "auto") {
-        "Storing the kernels would take {format_bytes(model$dense_bytes)}, but the memory budget is
-         {format_bytes(model$budget)}."
+        "Storing the kernels would take {plan$sizes[1]}, but the memory budget is {plan$sizes[2]}."
       },
-      i = "Taking the iterative route: variance components from batches of up to {size} samples,
-           then prediction from all {n} by conjugate gradients."
+      i = "Taking the iterative route: variance components from batches of up to {plan$batch_size}
+           samples, then prediction from all {n} by conjugate gradients."
     ))
   }
   if (is.null(model$batches) && !is.null(largest_batch(model))) {
@@ -91,10 +62,4 @@ choose_batches <- function(model, call = caller_env()) {
   small <- length(model$batches) - length(usable_batches(model, call))
   if (small > 0) inform("{small} batch{?es} {?is/are} too small to help estimate the components.")
   model
-}
-
-# A saved model, routed for the memory of the machine that it is now on.
-with_current_budget <- function(model, call = caller_env()) {
-  model$budget <- memory_budget(call)
-  choose_route(model, model$source$n_variants %||% 0, call)
 }

@@ -91,7 +91,7 @@ sieve_fit <- function(formula, data, method = "evidence", growth = "consistency"
   new_sieve(result, design, settings)
 }
 
-sieve_format_version <- 1L
+sieve_format <- 1L
 sieve_most_weights <- 2000
 
 new_sieve <- function(result, design, settings) {
@@ -103,7 +103,7 @@ new_sieve <- function(result, design, settings) {
                            dimnames = list(c("(Bias)", columns), units))
   names(network$centre) <- names(network$scale) <- c(design$trait, columns)
   fit <- list(
-    format_version = sieve_format_version, network = network, settings = settings,
+    format = sieve_format, network = network, settings = settings,
     fitted.values = result$fitted, residuals = design$y - result$fitted,
     converged = result$converged, iterations = result$iterations, decay = result$decay,
     edf = if (is.nan(result$edf)) NA_real_ else result$edf
@@ -111,11 +111,11 @@ new_sieve <- function(result, design, settings) {
   structure(c(fit, design), class = "genokern_sieve")
 }
 
-check_sieve <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
+current_sieve <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
   if (!inherits(fit, "genokern_sieve")) {
     abort("argument", "{.arg {arg}} must come from {.fn sieve_fit}.", call)
   }
-  check_format(fit, sieve_format_version, arg, call)
+  with_format_field(fit, sieve_format, arg, call)
 }
 
 sieve_units <- function(n, columns, growth, least = 1) {

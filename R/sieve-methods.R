@@ -12,7 +12,7 @@
 #' predict(fit, data.frame(speed = c(10, NA, 20)))
 #' @export
 predict.genokern_sieve <- function(object, newdata = NULL, threads = NULL, ...) {
-  check_sieve(object)
+  object <- current_sieve(object)
   if (...length() > 0) abort("argument", "Only {.arg newdata} and {.arg threads} are supported.")
   if (is.null(newdata)) return(object$fitted.values)
   x <- new_covariates(object$recipe, newdata, colnames(object$x))
@@ -45,7 +45,7 @@ predict.genokern_sieve <- function(object, newdata = NULL, threads = NULL, ...) 
 #' coef(fit, scale = "data")
 #' @export
 summary.genokern_sieve <- function(object, ...) {
-  check_sieve(object)
+  object <- current_sieve(object)
   bounds <- data.frame(
     weights = c("output (V)", "hidden (M)"),
     l1.norm = c(sum(abs(object$network$output)), max(colSums(abs(object$network$hidden)))),
@@ -66,7 +66,7 @@ print.genokern_sieve_summary <- function(x, ...) {
 
 #' @export
 print.genokern_sieve <- function(x, ...) {
-  check_sieve(x)
+  x <- current_sieve(x)
   writeLines(c(sieve_heading(x), paste("Residual standard deviation:", signif(glance(x)$sigma, 3))))
   invisible(x)
 }
@@ -93,7 +93,7 @@ coef.genokern_sieve <- function(object, scale = "network", ...) {
 #' @rdname summary.genokern_sieve
 #' @export
 tidy.genokern_sieve <- function(x, scale = "network", ...) {
-  check_sieve(x)
+  x <- current_sieve(x)
   network <- x$network
   if (check_choice(scale, c("network", "data")) == "data") network <- unscaled_network(network)
   hidden <- network$hidden
@@ -116,7 +116,7 @@ unscaled_network <- function(network) {
 #' @rdname summary.genokern_sieve
 #' @export
 glance.genokern_sieve <- function(x, ...) {
-  check_sieve(x)
+  x <- current_sieve(x)
   n <- length(x$y)
   data.frame(
     nobs = n, units = x$settings$units, edf = x$edf, decay = x$decay,

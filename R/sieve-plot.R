@@ -17,7 +17,7 @@
 #' plot(sieve_fit(len ~ dose + supp, ToothGrowth), inputs = "dose", by = "supp")
 #' @export
 plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
-  check_sieve(x)
+  x <- current_sieve(x)
   axes <- plot_axes(used_variables(x))
   if (length(axes) == 0) abort("data", "The fit's formula names no variable that can be drawn.")
   group <- if (!is.null(by)) axes[[check_choice(by, names(axes))]]

@@ -42,7 +42,7 @@
 #' sieve_test(fit, h0 = 0.5)
 #' @export
 sieve_test <- function(fit, inputs = NULL, h0 = NULL, splits = 3, threads = NULL) {
-  check_sieve(fit)
+  fit <- current_sieve(fit)
   if (!is.null(inputs) && !is.null(h0)) {
     abort("argument", "Give {.arg inputs} or {.arg h0}, not both.")
   }

@@ -40,3 +40,18 @@ check_control <- function(control, defaults, call = caller_env()) {
   defaults[names(control)] <- control
   defaults
 }
+
+# fread() makes these even where the package that gives them a meaning is not installed.
+check_not_integer64 <- function(x, name, call) {
+  if (inherits(x, "integer64")) {
+    abort("data", c("{.var {name}} is of class {.cls integer64}, which R's models misread.",
+                    i = "Convert it to numbers or text, or use {.fn read_phenotypes}."), call)
+  }
+}
+
+check_text <- function(x, one = FALSE, arg = rlang::caller_arg(x), call = caller_env()) {
+  if (!is.null(x) && (!is.character(x) || anyNA(x) || one && length(x) != 1)) {
+    abort("argument", "{.arg {arg}} must be {if (one) 'one string' else 'strings'}.", call)
+  }
+  x
+}

@@ -73,8 +73,6 @@ depends_on_rows <- function(expression, columns, env) {
   NROW(whole) == n && any(vapply(parts, differs, TRUE))
 }
 
-take_rows <- function(x, rows) if (length(dim(x)) == 2) x[rows, , drop = FALSE] else x[rows]
-
 same_values <- function(a, b) {
   plain <- function(x) {
     x <- if (is.factor(x)) as.character(x) else as.vector(unclass(x))

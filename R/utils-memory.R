@@ -14,16 +14,9 @@ memory_budget <- function(call = caller_env()) {
 
 # Refuses a job before it starts. `job` begins a sentence, and `advice` is one.
 check_memory <- function(bytes, job, advice, call = caller_env()) {
-  budget <- memory_budget(call)
-  if (bytes <= budget) return(invisible())
-  abort("memory", c(
-    "{job} needs {format_bytes(bytes)}, but the memory budget is {format_bytes(budget)}.",
-    i = "{advice}",
-    i = "If there is more memory, say so with {.code options(genokern.memory = bytes)}."
-  ), call)
+  arguments <- list(bytes = bytes, budget = memory_budget(call), job = job, advice = advice)
+  invisible(rust_value(.Call(wrap__check_memory, arguments), call))
 }
 
-format_bytes <- function(bytes) {
-  power <- min(max(floor(log10(bytes) / 3), 0), 4)
-  paste(signif(bytes / 1000^power, 3), c("bytes", "kB", "MB", "GB", "TB")[power + 1])
-}
+# The same for what R itself holds. Less than R takes to start is never worth refusing.
+check_large_memory <- function(bytes, ...) if (bytes > 1e8) check_memory(bytes, ...)

@@ -14,7 +14,7 @@ new_design <- function(recipe, newdata, call = caller_env()) {
   frame <- checked_frame(recipe$terms, newdata, "newdata", recipe$xlevels, call)
   for (name in recipe$far_from_minus_nine) {
     if (!inherits(frame[[name]], "AsIs") && any(frame[[name]] %in% -9)) {
-      abort_minus_nine(frame[[name]], name, "newdata", call)
+      check_no_code(frame[[name]], name, "newdata", call, codes = -9)
     }
   }
   tryCatch(

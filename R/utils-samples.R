@@ -33,6 +33,12 @@ id_column <- function(names, id = NULL, call = caller_env()) {
 
 family_column <- function(names) which(tolower(names) %in% c("fid", "#fid"))[1]
 
+# The positions of the sample and family IDs.
+key_columns <- function(names, id) {
+  keys <- c(id_column(names, if (isTRUE(id %in% names)) id), family_column(names))
+  keys[!is.na(keys)]
+}
+
 # IDs as text. as.character() would turn 100000 into "1e+05".
 as_ids <- function(x, name, call) {
   if (!isNamespaceLoaded("bit64")) check_not_integer64(x, name, call)
@@ -55,6 +61,13 @@ informative_families <- function(families, ids) {
 
 join_ids <- function(families, ids) {
   if (is.null(families)) ids else replace(paste(families, ids, sep = "_"), is.na(ids), NA)
+}
+
+# What data_row_of() takes as its target. IDs that repeat across families go by FID_IID.
+sample_target <- function(ids, families) {
+  repeated <- anyDuplicated(ids) > 0
+  list(samples = if (repeated) join_ids(families, ids) else ids, families = if (!repeated) families,
+       n_samples = length(ids))
 }
 
 check_unique <- function(ids, where, call) {

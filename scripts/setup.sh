@@ -33,7 +33,7 @@ rust() {
 }
 
 build_tools() {
-  debian_packages r-base-core gcc libc6-dev make r-cran-cli r-cran-data.table r-cran-generics \
+  debian_packages r-base-core gcc libc6-dev make r-cran-cli r-cran-generics \
     r-cran-ggplot2 r-cran-rlang "$@"
   rust
 }

@@ -72,3 +72,7 @@ published_tests <- function(s) {
   rbind(skat_test(s$g, null), burden_test(s$g, null), skato_test(s$g, null),
         skat_test(s$g, null, kernel = "ibs"))
 }
+
+cauchy_p <- function(p, cap = 0.9) {
+  pcauchy(mean(qcauchy(pmin(p, cap), lower.tail = FALSE)), lower.tail = FALSE)
+}

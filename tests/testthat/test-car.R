@@ -62,8 +62,9 @@ test_that("numeric weights are on SKAT's scale, by position or by name", {
   null <- study_null(s)
   maf <- pmin(colMeans(s$g), 2 - colMeans(s$g)) / 2
   weights <- dbeta(maf, 1, 25)
-  expect_equal(car_test(s$g, null, unname(weights)), car_test(s$g, null))
-  expect_equal(car_test(s$g, null, rev(weights)), car_test(s$g, null))
+  expected <- replace(car_test(s$g, null), "Weights", "given")
+  expect_equal(car_test(s$g, null, unname(weights)), expected)
+  expect_equal(car_test(s$g, null, rev(weights)), expected)
   expect_error(car_test(s$g, null, rep(1, 31)), "length 31", class = "genokern_error_weights")
   expect_error(car_test(s$g, null, weights[-4]), "v4", class = "genokern_error_weights")
   expect_error(car_test(s$g, null, c(weights, v2 = 1)), "v2", class = "genokern_error_weights")

@@ -68,9 +68,11 @@ test_that("a covariate level without cases is allowed", {
   expect_lt(max(abs(log(found$P.value / without$P.value))), log(2))
 })
 
-test_that("CAR and GGRF refuse a case-control trait, naming the tests that apply", {
+test_that("GGRF refuses a case-control trait, naming the tests that apply", {
   s <- few_cases(carriers = 1)
   null <- quietly(null_fit(y ~ 1, s$data))
-  expect_error(car_test(s$g, null), "skato", class = "genokern_error_argument")
+  expect_identical(car_test(s$g, null)$Status, "ok")
+  both <- scan_sets(s$g, whole(s$g), list(null, null_fit(age ~ 1, s$data)), "ggrf")
+  expect_identical(both$Status, c("not for a case-control trait", "ok"))
   expect_error(ggrf_test(s$g, null), "burden", class = "genokern_error_argument")
 })

@@ -42,7 +42,7 @@ test_that("a checkpoint from another scan is refused, and kept", {
   edited <- plink_files(replace(as.matrix(e$geno), 1, NA), table$chr, table$pos)
   refused("genotypes", geno = read_genotypes(edited))
   expect_identical(tools::md5sum(chunks(folder)), before)
-  saveRDS(list(format = 2L), chunks(folder)[1])
+  saveRDS(list(format = 3L), chunks(folder)[1])
   refused("version")
 })
 

@@ -89,9 +89,9 @@ test_that("fits print, plot, and carry a format version", {
   expect_output(print(fit), "of y by PFR, on 80 subjects")
   expect_output(print(summary(fit)), "rcst")
   expect_equal(ggplot2::layer_data(plot(fit, level = 0.5), 1)$ymax, coef(fit, 0.5)$conf.high)
-  fit$format_version <- 2L
+  fit$format <- 2L
   expect_error(predict(fit), class = "genokern_error_version")
-  fit$format_version <- NULL
+  fit$format <- NULL
   expect_error(predict(fit), "damaged", class = "genokern_error_argument")
 })
 

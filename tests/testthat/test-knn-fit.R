@@ -108,16 +108,15 @@ test_that("what cannot be matched is counted, and too much of it is refused", {
   new <- cohort$data[-train, ]
   fewer <- counts_as_bed(cohort$g[, -(1:2)], c("C", rep("A", 22)), c("T", rep("G", 22)))
   expect_message(predicted <- predict(fit, new, fewer), "22 of 25.*2 absent, 1 with other")
-  expect_near(predicted, predict(fit, new, replace(cohort$g, 1:450, NA)), 1e-12)
-  expect_error(predict(fit, new, cohort$g[, 1:10]), class = "genokern_error_variants")
-  expect_error(predict(fit, new, `colnames<-`(cohort$g[, -1], NULL)),
-               class = "genokern_error_variants")
-  expect_length(quietly(predict(fit, new, cohort$g[, 1:10], min_matched = 0.3)), 40)
-
-  expect_error(predict(fit, new, 2L - cohort$g), "other allele", class = "genokern_error_variants")
+  from_matrix <- function(g, ...) predict(fit, new, g, alleles = rep("A", ncol(g)), ...)
+  expect_near(predicted, from_matrix(replace(cohort$g, 1:450, NA)), 1e-12)
+  expect_cause(from_matrix(cohort$g[, 1:10]), "variants", "too few")
+  expect_cause(from_matrix(`colnames<-`(cohort$g[, -1], NULL)), "variants", "without IDs")
+  expect_length(quietly(from_matrix(cohort$g[, 1:10], min_matched = 0.3)), 40)
+  expect_cause(predict(fit_on(), new, 2L - cohort$g), "variants", "other allele")
 
   new$age[2] <- NA
-  expect_message(predicted <- predict(fit, new, cohort$g[-150, ]), "2 of 40")
+  expect_message(predicted <- from_matrix(cohort$g[-150, ]), "2 of 40")
   expect_identical(which(is.na(predicted)), c(2L, 40L))
   expect_error(predict(fit, new), class = "genokern_error_argument")
   expect_error(predict(fit, new_data = new), class = "genokern_error_argument")
@@ -131,14 +130,15 @@ test_that("a saved fit predicts in a new session, without its files", {
   there <- callr::r(function(path, ...) {
     loadNamespace("genokern")
     predict(readRDS(path), ...)
-  }, list(path, cohort$data, cohort$g))
-  expect_identical(there, predict(fit, cohort$data, cohort$g))
+  }, list(path, cohort$data, cohort$g, check_alleles = FALSE))
+  expect_identical(there, predict(fit, cohort$data, cohort$g, check_alleles = FALSE))
 })
 
 test_that("fits of every earlier format open, and those of a later one are refused", {
   for (path in list.files(test_path("fixtures"), "^knn-format", full.names = TRUE)) {
     saved <- readRDS(path)
-    expect_equal(predict(saved$fit, saved$newdata, saved$genotypes, se.fit = TRUE), saved$predicted)
+    expect_equal(predict(saved$fit, saved$newdata, saved$genotypes, se.fit = TRUE,
+                         check_alleles = FALSE), saved$predicted)
     expect_equal(cross_validate(saved$fit, "loo")$mse, saved$mse, tolerance = 1e-5)
   }
   expect_identical(saved$fit$format, fit_on()$format)

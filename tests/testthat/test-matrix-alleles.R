@@ -11,35 +11,21 @@ swapped_file <- function(env = parent.frame()) {
   counts_as_bed(g, first, chartr("AG", "GA", first), envir = env) # nolint: object_usage_linter.
 }
 
-test_that("matrices taken from handles keep their alleles, and stay plain", {
+test_that("a fit that knows its alleles needs those of a matrix", {
   training <- counts_as_bed(cohort$g[1:100, ])
   swapped <- swapped_file()
   fit <- quietly(knn_fit(y ~ age, cohort$data, training))
   expected <- predict(fit, new, swapped)
   slice <- as.matrix(swapped)
   expect_named(attributes(slice), c("dim", "dimnames"))
-  recounted <- slice
-  recounted[, 1:7] <- 2L - recounted[, 1:7]
-  for (one in list(fit, quietly(knn_fit(y ~ age, cohort$data, training[, ][100:1, ])))) {
-    for (g in list(swapped, slice, slice[60:1, 25:1], recounted,
-                   Matrix::Matrix(slice, sparse = TRUE),
-                   cbind(swapped[, 11:25], swapped[, 1:10]))) {
-      expect_equal(predict(one, new, g), expected, tolerance = 1e-6)
-    }
-    expect_equal(predict(one, new[3, ], swapped[3, ]), expected[3], tolerance = 1e-6)
+  expect_cause(predict(fit, new, slice), "variants", "does not say which alleles")
+  for (g in list(slice, slice[60:1, 25:1], Matrix::Matrix(slice, sparse = TRUE))) {
+    expect_equal(predict(fit, new, g, alleles = variant_table(swapped)), expected, tolerance = 1e-6)
   }
-  expect_equal(genetic_kernel(slice, "grm", reference = training[, ]),
+  expect_equal(predict(fit, new, cohort$g, check_alleles = FALSE), expected, tolerance = 1e-6)
+  expect_cause(predict(fit, new, slice, alleles = "A"), "argument", "each column")
+  expect_equal(genetic_kernel(slice, "grm", reference = training, alleles = variant_table(swapped)),
                genetic_kernel(swapped, "grm", reference = training))
-})
-
-test_that("other calls under a handle's names do not take its alleles", {
-  fit <- quietly(knn_fit(y ~ age, cohort$data, counts_as_bed(cohort$g[1:100, ])))
-  others <- `rownames<-`(cohort$g[1:60, ], new$IID)
-  expected <- predict(fit, new, others)
-  slice <- local(as.matrix(swapped_file()))
-  kept <- swapped_file()
-  expect_identical(kept[, ], slice)
-  expect_identical(predict(fit, new, others), expected)
 })
 
 test_that("a matrix is refused where its frequencies leave no doubt", {

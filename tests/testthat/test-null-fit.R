@@ -8,18 +8,18 @@ test_that("residuals match the dense recipe, robust or not", {
   expect_equal(coef(study_null(s)), coef(lm(y ~ age + sex, s$data)))
 })
 
-test_that("ties are broken the same way whatever the row order and the seed", {
+test_that("tied values share a residual, whatever the row order and the seed", {
   s <- study()
-  s$data$y <- pmax(round(s$data$y), 2)
-  set.seed(1)
-  first <- residuals(null_fit(y ~ 1, s$data))
-  set.seed(2)
-  state <- .Random.seed
-  expect_identical(residuals(null_fit(y ~ 1, s$data[200:1, ]))[names(first)], first)
-  expect_identical(.Random.seed, state)
-  expect_equal(anyDuplicated(first), 0)
-  tied <- s$data$y == 2
-  expect_lt(abs(cor(first[tied], which(tied))), 0.3)
+  for (y in list(pmax(round(s$data$y), 2), round(s$data$y, 1))) {
+    s$data$y <- y
+    set.seed(1)
+    first <- residuals(null_fit(y ~ 1, s$data))
+    set.seed(2)
+    state <- .Random.seed
+    expect_identical(residuals(null_fit(y ~ 1, s$data[200:1, ]))[names(first)], first)
+    expect_identical(.Random.seed, state)
+    expect_equal(unname(first), unname(first[match(y, y)]))
+  }
 })
 
 test_that("a covariate level with one sample changes nothing for the others", {
@@ -53,7 +53,7 @@ test_that("every coding of a case-control trait gives one model, and names the c
   fit <- function(y, ...) null_fit(y ~ age, data.frame(IID = s$data$IID, age = s$data$age, y), ...)
   expect_message(null <- fit(ill), "cases \\(\"TRUE\"\\)")
   model <- glm(ill ~ s$data$age, family = binomial, control = list(epsilon = 1e-12))
-  expect_equal(null$fit$risks, unname(fitted(model)), tolerance = 1e-8)
+  expect_equal(residuals(null), residuals(model, "response"), ignore_attr = TRUE, tolerance = 1e-8)
   codings <- list(+ill, 1 + ill, factor(ill, labels = c("well", "ill")),
                   ifelse(ill, "Case", "Control"))
   for (y in codings) expect_identical(quietly(fit(y))$fit, null$fit)
@@ -65,7 +65,6 @@ test_that("traits that cannot be tested get an error that names the cause", {
   expect_error(null_fit(I(0 * y) ~ age, d), "constant", class = "genokern_error_data")
   expect_error(null_fit(I(2 * age) ~ age, d), "determine the trait", class = "genokern_error_data")
   expect_error(null_fit(IID ~ age, d), "must be numeric", class = "genokern_error_data")
-  expect_error(null_fit(cbind(y, age) ~ sex, d), "one column", class = "genokern_error_data")
   expect_error(null_fit(y ~ age, d[1:4, ]), "too few", class = "genokern_error_data")
   expect_error(null_fit(y ~ 0 + age, d), "intercept", class = "genokern_error_argument")
   expect_error(quietly(null_fit(I(age > 70) ~ age, d)), "separate", class = "genokern_error_data")
@@ -79,7 +78,7 @@ test_that("a saved null works, and one from a later format is refused", {
   expect_output(print(null), "200 samples; quantitative; robust")
   expect_identical(glance(null)$df.residual, 197L)
   expect_s3_class(ggplot2::ggplot_build(plot(null)), "ggplot_built")
-  null$format <- 2L
+  null$format <- null$format + 1L
   expect_error(car_test(s$g, null), "newer", class = "genokern_error_version")
 })
 
@@ -87,7 +86,7 @@ test_that("predictions are lm()'s, and a -9 among a few new rows is refused", {
   d <- study()$data
   null <- null_fit(y ~ age + sex, d)
   expect_equal(predict(null, d[1:3, ]), unname(predict(lm(y ~ age + sex, d), d[1:3, ])))
-  expect_equal(fitted(null), d$y - null$fit$residuals)
+  expect_equal(fitted(null), unname(fitted(lm(y ~ age + sex, d))))
   expect_error(predict(null, data.frame(age = -9, sex = 1)), "-9", class = "genokern_error_data")
 })
 

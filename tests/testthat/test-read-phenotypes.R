@@ -96,9 +96,9 @@ test_that("an ambiguous or broken table names the cause", {
   expect_identical(phenotypes_from(thousands, dec = ",")$y, c(1.234, 12))
   expect_cause(phenotypes_from(c("IID;x;y", "a;0,5;1.234", "b;1,5;12")), "file", "1.234",
                "decimal commas")
-  expect_cause(phenotypes_from(c("IID,x,y", "a,1,2", "b,1", "c,1,2")), "file", "Line 3", "2 fields")
-  expect_cause(phenotypes_from(c("IID,y", "a,1", "b,1,5", "c,2")), "file", "Line 3", "3 fields")
-  expect_cause(phenotypes_from(c("IID,y", "1,1,5", "2,2,5")), "file", "Line 2", "3 fields")
+  expect_cause(phenotypes_from(c("IID,x,y", "a,1,2", "b,1", "c,1,2")), "file", "line 3", "2 fields")
+  expect_cause(phenotypes_from(c("IID,y", "a,1", "b,1,5", "c,2")), "file", "line 3", "3 fields")
+  expect_cause(phenotypes_from(c("IID,y", "1,1,5", "2,2,5")), "file", "line 2", "3 fields")
   expect_cause(phenotypes_from(c("IID,y", "a,1", "\"b,2", "c,3")), "file", "line 3", "quote")
   expect_cause(phenotypes_from(c("IID,y,y", "a,1,2")), "file", "two columns")
   expect_cause(phenotypes_from(c("IID,y", "a,1", ",2")), "file", "Line 3", "no sample ID")

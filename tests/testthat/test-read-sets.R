@@ -162,7 +162,6 @@ test_that("bad set files are refused with their line", {
   expect_cause(sets_from(c("1 1 2 A", "1 9 5 B")), "file", "line 2", "impossible")
   expect_cause(sets_from(c("1 1 2 A", "1 1.17E+08 1.18E+08 B")), "file", "line 2", "1.17E+08")
   expect_cause(sets_from("1 NA 200 A"), "file", "line 1")
-  expect_cause(sets_from("A 1 10 v1, v2"), "file", "regenie")
   expect_cause(sets_from("a b c"), "file", "line 1", "no format")
   expect_cause(sets_from(""), "file", "empty")
   expect_cause(read_sets(genokern_example("example.bed")), "file", "binary")

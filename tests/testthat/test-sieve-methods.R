@@ -40,7 +40,7 @@ test_that("a fit saved in format 1 still works", {
 test_that("a fit from a later format, or a damaged one, is refused", {
   data <- grouped_data()
   later <- damaged <- sieve_fit(y ~ x, data)
-  later$format_version <- 99L
+  later$format <- 99L
   damaged$network$output <- 1
   expect_error(predict(later, data), class = "genokern_error_version")
   expect_error(predict(damaged, data), "do not match", class = "genokern_error_argument")

@@ -49,8 +49,13 @@ test_that("the burden's effect is lm()'s", {
   s <- with_effects(study(), "burden", 0.5)
   count <- rowSums(ref_clean(s$g))
   expected <- coef(summary(lm(y ~ count + age + sex, s$data)))["count", 1:2]
-  found <- burden_test(s$g, study_null(s), "uniform")
+  found <- burden_test(s$g, study_null(s, FALSE), "uniform")
   expect_equal(c(found$Effect, found$SE), unname(expected))
+  s$data$y[which.max(count)] <- 100
+  slope <- function(rows) coef(lm(s$data$y ~ count + s$data$age + s$data$sex, subset = rows))[[2]]
+  found <- burden_test(s$g, study_null(s), "uniform")
+  expect_equal(found$Effect, slope(1:200))
+  expect_ratio(found$SE, sqrt(sum((vapply(-(1:200), slope, 0) - found$Effect)^2)), 0.05)
 })
 
 # From SKAT 2.2.5 on peer_studies(); bench/compare-skat.R writes the file.
@@ -82,13 +87,20 @@ test_that("SKAT-O lies between its smallest p-value and seven times that", {
 
 test_that("the omnibus is the Cauchy combination, even where p-values underflow", {
   s <- with_effects(study(), "shared", 0.3)
-  tests <- c("car", "skat", "burden", "omnibus")
-  p <- scan_sets(s$g, whole(s$g), study_null(s), tests)$P.value
-  expect_equal(p[4], pcauchy(mean(qcauchy(p[1:3], lower.tail = FALSE)), lower.tail = FALSE))
+  parts <- function(s, null) {
+    scan <- function(tests, ...) scan_sets(s$g, whole(s$g), null, tests, ...)
+    rbind(scan(c("car", "skat", "burden", "acatv")), scan("skat", "uniform"), scan("omnibus"))
+  }
+  found <- parts(s, study_null(s))
+  expect_equal(found$P.value[6], cauchy_p(found$P.value[1:5]))
+  leads <- c("car", "skat", "burden", "acatv", "skat.uniform")
+  expect_identical(found$Lead[6], leads[which.min(found$P.value[1:5])])
+  given <- scan_sets(s$g, whole(s$g), study_null(s), c(leads[1:4], "omnibus"), "wss")$P.value
+  expect_equal(given[5], cauchy_p(given[1:4]))
   s <- with_effects(study(4000, 10), "burden", 3)
-  found <- scan_sets(s$g, whole(s$g), study_null(s, FALSE), tests)
-  expect_identical(found$P.value[4], 0)
-  expect_equal(found$Log10P[4], max(found$Log10P[1:3]) - log10(3))
+  found <- parts(s, study_null(s, FALSE))
+  expect_identical(found$P.value[6], 0)
+  expect_equal(found$Log10P[6], max(found$Log10P[1:5]) - log10(5))
 })
 
 test_that("common variants beside rare ones give the dense answers, across tiles and as dosages", {

@@ -1,157 +1,201 @@
-//! Null models and set tests.
+//! Tests of sets and of single variants.
 
 use extendr_api::prelude::*;
 use genokern_core::Result;
-use genokern_core::assoc::{Finding, Gamma, Kernel, Outcome, Test, Weights};
-use genokern_core::geno::block::{Samples, Summary};
-use genokern_core::null::{self, Fit, Null};
-use genokern_core::runtime::Monitor;
-use genokern_core::scan::{Cohort, Members, Scan, Settings, Tally};
+use genokern_core::assoc::{self, Gamma, Kernel, Outcome, Test, TestResult, Weights};
+use genokern_core::geno::Rows;
+use genokern_core::geno::block::Summary;
+use genokern_core::null::Nulls;
+use genokern_core::quadform::Tail;
+use genokern_core::scan::{Cohort, Members, Row, Scan, Settings, Weighting};
 
-use crate::args::Args;
+use crate::args::{Args, require};
 use crate::geno::open_source;
-use crate::job;
-use crate::reply::{matrix, reply};
+use crate::job::{start, task};
+use crate::null::model;
+use crate::reply::{doubles, reply};
+use crate::text::characters;
+
+const TESTS: [(&str, Test); 7] = [
+    ("car", Test::Car),
+    ("skat", Test::Skat),
+    ("burden", Test::Burden),
+    ("skato", Test::SkatO),
+    ("ggrf", Test::Ggrf),
+    ("acatv", Test::AcatV),
+    ("omnibus", Test::Omnibus),
+];
+
+pub const WEIGHTS: [(&str, Weights); 4] = [
+    ("beta", Weights::Beta),
+    ("uniform", Weights::Uniform),
+    ("wss", Weights::Wss),
+    ("log", Weights::Log),
+];
 
 #[extendr]
-fn fit_null(args: List) -> Robj {
-    reply(args, |args| {
-        let data = (args.doubles("y")?, args.matrix("x")?);
-        let ids = args.maybe("ids", Args::texts)?;
-        let (binary, robust) = (args.flag("binary")?, args.flag("robust")?);
-        let work =
-            move |monitor: &Monitor| null::fit(data, ids.as_deref(), binary, robust, monitor);
-        job::spawn(args, work, |fit| {
-            list!(
-                basis = matrix(fit.basis.as_ref()),
-                residuals = fit.residuals,
-                tested = fit.tested,
-                risks = fit.risks.map_or(Robj::from(()), Robj::from),
-                keys = fit.keys.iter().map(|&key| key as f64).collect::<Vec<f64>>()
-            )
-        })
+fn scan_sets(args: List) -> Robj {
+    start(args, |args| {
+        let scan = scan_from(args)?;
+        task(move |monitor| scan.run(monitor), |rows| scan_value(&rows))
     })
 }
 
 #[extendr]
-fn scan_sets(args: List) -> Robj {
-    reply(args, |args| {
+fn scan_variants(args: List) -> Robj {
+    start(args, |args| {
         let scan = scan_from(args)?;
-        job::spawn(args, move |monitor| scan.run(monitor), |rows| scan_value(&rows))
+        let of_cohort = |rows: Vec<(Summary, Outcome)>| {
+            list!(summaries = summaries_value(&rows), results = results_value(&rows))
+        };
+        task(
+            move |monitor| scan.run_singles(monitor),
+            move |cohorts| List::from_values(cohorts.into_iter().map(of_cohort)),
+        )
     })
 }
 
 #[extendr]
 fn inspect_sets(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let scan = scan_from(args)?;
-        job::spawn(args, move |monitor| scan.inspect(monitor), |rows| inspection_value(&rows))
+        task(
+            move |monitor| scan.inspect(monitor),
+            |rows| {
+                let status =
+                    rows.iter().map(|row| row.0.status.describe().as_bytes()).collect::<Vec<_>>();
+                list!(
+                    summaries = summaries_value(&rows),
+                    status = characters(&status),
+                    weight = doubles(&rows, |row| row.1)
+                )
+            },
+        )
     })
 }
 
-fn scan_from(args: &Args) -> Result<Scan<'static>> {
+/// The Cauchy combination of each group of `ln_p`.
+#[extendr]
+fn combine_tails(args: List) -> Robj {
+    reply(args, |args| {
+        let ln_p = args.doubles("ln_p")?;
+        let combine = |group: &std::ops::Range<usize>| {
+            let tails: Vec<_> =
+                ln_p[group.clone()].iter().map(|&ln_p| (Tail::from_ln(ln_p), 1.0)).collect();
+            match tails[..] {
+                [(only, _)] => only.ln_p,
+                _ => assoc::cauchy(&tails, assoc::LARGEST_OF_FEW)
+                    .map_or(f64::NAN, |combined| combined.tail.ln_p),
+            }
+        };
+        Ok(doubles(&args.ranges("size")?, combine))
+    })
+}
+
+fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
     let source = open_source(&args.list("genotypes")?)?;
-    let cohort = |cohort: &Args| {
-        let rows = cohort.offsets("rows", source.n_samples())?;
-        let nulls = cohort.lists("nulls")?.iter().map(null_from).collect::<Result<_>>()?;
-        Ok(Cohort { samples: Samples::new(rows, source.n_samples()), nulls })
+    let cohort = |cohort: &Args<'r>| {
+        let rows = Rows::new(cohort.offsets("rows", source.n_samples())?, source.n_samples());
+        let nulls = cohort.each("models", |args| {
+            model(args, rows.count(), args.flag("robust")?).map(Nulls::new)
+        })?;
+        Ok(Cohort { rows, nulls })
     };
-    Ok(Scan {
-        cohorts: args.lists("cohorts")?.iter().map(cohort).collect::<Result<_>>()?,
-        members: members_from(&args.list("members")?, source.n_variants())?,
-        settings: settings_from(&args.list("settings")?, args.count("max_bytes")?)?,
-        source,
-    })
-}
-
-fn null_from(args: &Args) -> Result<Null> {
-    let fit = Fit {
-        basis: args.matrix("basis")?.to_owned(),
-        residuals: args.doubles("residuals")?.to_vec(),
-        tested: args.doubles("tested")?.to_vec(),
-        risks: args.doubles("risks").ok().map(<[f64]>::to_vec),
-        keys: args.doubles("keys")?.iter().map(|&key| key as u64).collect(),
+    let (cohorts, members) = (args.each("cohorts", cohort)?, args.list("members")?);
+    let settings = settings_from(args, &members)?;
+    let n_traits = cohorts.iter().flat_map(|cohort| &cohort.nulls).map(Nulls::n_traits).sum();
+    let members = Members {
+        genes: members.ranges("gene_size")?,
+        sets: members.ranges("size")?,
+        variants: members.offsets("columns", source.n_variants())?,
+        flip_ties: members.or_empty("flip_ties", Args::bytes)?,
+        conditioned: members.or_empty("conditioned", Args::bytes)?,
+        paired: members.or_empty("paired", |args, name| args.offsets(name, n_traits))?,
     };
-    Ok(Null::new(fit, args.flag("robust")?))
+    Ok(Scan { cohorts, members, settings, source })
 }
 
-fn members_from(args: &Args, n_variants: usize) -> Result<Members<'static>> {
-    Ok(Members {
-        sets: args.ranges("size")?,
-        variants: args.offsets("columns", n_variants)?,
-        weights: args.maybe("weights", Args::doubles)?,
-        flip_ties: args.bytes("flip_ties").unwrap_or_default(),
-        conditioned: args.bytes("conditioned").unwrap_or_default(),
-    })
-}
-
-fn settings_from(args: &Args, max_bytes: usize) -> Result<Settings> {
-    let test = |name: &String| match name.as_str() {
-        "car" => Test::Car,
-        "skat" => Test::Skat,
-        "burden" => Test::Burden,
-        "skato" => Test::SkatO,
-        "ggrf" => Test::Ggrf,
-        _ => Test::Omnibus,
+fn settings_from<'r>(args: &Args<'r>, members: &Args<'r>) -> Result<Settings<'r>> {
+    let settings = args.list("settings")?;
+    let weightings = match members.maybe("weights", Args::matrix)? {
+        Some(given) => {
+            require(given.nrows() == members.integers("columns")?.len())?;
+            (0..given.ncols())
+                .map(|kind| Weighting::Given(genokern_core::linalg::tiled::column(given, kind)))
+                .collect()
+        }
+        None => vec![
+            settings
+                .maybe("weights", |args, name| args.choice(name, &WEIGHTS))?
+                .map_or(Weighting::Default, Weighting::Rule),
+        ],
     };
     Ok(Settings {
-        tests: args.texts("tests")?.iter().map(test).collect(),
-        weights: match args.text("weights")?.as_str() {
-            "beta" => Weights::Beta,
-            "wss" => Weights::Wss,
-            "log" => Weights::Log,
-            _ => Weights::Uniform,
+        tests: settings.choices("tests", &TESTS)?,
+        weightings,
+        max_mafs: settings.doubles("max_maf")?.to_vec(),
+        gamma: match settings.optional("gamma").is_some_and(|gamma| gamma.is_string()) {
+            true => settings.choice(
+                "gamma",
+                &[("correlation", Gamma::Correlation), ("sup", Gamma::Supremum)],
+            )?,
+            false => Gamma::Fixed(settings.number("gamma")?),
         },
-        gamma: match args.text("gamma").as_deref() {
-            Ok("correlation") => Gamma::Correlation,
-            Ok(_) => Gamma::Supremum,
-            Err(_) => Gamma::Fixed(args.number("gamma")?),
-        },
-        kernel: if args.text("kernel")? == "ibs" { Kernel::Ibs } else { Kernel::Linear },
-        max_missing: args.number("max_missing")?,
-        max_maf: args.number("max_maf")?,
-        max_bytes,
+        kernel: settings.choice("kernel", &[("linear", Kernel::Linear), ("ibs", Kernel::Ibs)])?,
+        max_missing: settings.number("max_missing")?,
+        max_bytes: args.count("max_bytes")?,
     })
 }
 
-/// One column of a table, with NaN as R's NA.
-fn doubles<T>(rows: &[T], value: impl Fn(&T) -> f64) -> Vec<f64> {
-    rows.iter().map(value).map(|x| if x.is_nan() { Rfloat::na().0 } else { x }).collect()
-}
-
-fn scan_value(rows: &[(Tally, Outcome)]) -> List {
-    let found =
-        |value: fn(&Finding) -> f64| doubles(rows, |row| row.1.as_ref().map_or(f64::NAN, value));
-    let status =
-        |row: &(Tally, Outcome)| row.1.as_ref().map_or_else(|why| why.describe(), |_| "ok");
-    list!(
+fn scan_value(rows: &[Row]) -> List {
+    let tallies = list!(
         variants = rows.iter().map(|row| row.0.variants as i32).collect::<Vec<_>>(),
         minor_count = doubles(rows, |row| row.0.minor_count),
-        carriers = rows.iter().map(|row| row.0.carriers as i32).collect::<Vec<_>>(),
-        status = rows.iter().map(status).collect::<Vec<_>>(),
-        ln_p = found(|finding| finding.tail.ln_p),
-        statistic = found(|finding| finding.statistic),
-        gamma = found(|finding| finding.gamma),
-        rho = found(|finding| finding.rho),
-        effect = found(|finding| finding.effect),
-        standard_error = found(|finding| finding.standard_error)
+        carriers = rows.iter().map(|row| row.0.carriers as i32).collect::<Vec<_>>()
+    );
+    list!(tallies = tallies, results = results_value(rows))
+}
+
+/// Texts are empty where they do not apply.
+fn results_value<T>(rows: &[(T, Outcome)]) -> List {
+    let number =
+        |value: fn(&TestResult) -> f64| doubles(rows, |row| row.1.as_ref().map_or(f64::NAN, value));
+    let text = |value: fn(&TestResult) -> &'static str| {
+        characters(
+            &rows.iter().map(|row| row.1.as_ref().map_or("", value).as_bytes()).collect::<Vec<_>>(),
+        )
+    };
+    let status: Vec<_> = rows
+        .iter()
+        .map(|row| row.1.as_ref().map_or_else(|why| why.describe(), |_| "ok".into()))
+        .collect();
+    list!(
+        status = characters(&status.iter().map(|status| status.as_bytes()).collect::<Vec<_>>()),
+        ln_p = number(|result| result.tail.ln_p),
+        method = text(|result| result.tail.method.name()),
+        error = number(|result| result.tail.error),
+        statistic = number(|result| result.statistic),
+        gamma = number(|result| result.gamma),
+        rho = number(|result| result.rho),
+        effect = number(|result| result.effect),
+        standard_error = number(|result| result.standard_error),
+        lead = text(|result| result.lead.map_or("", |part| part.name()))
     )
 }
 
-fn inspection_value(rows: &[(Summary, f64)]) -> List {
+fn summaries_value<T>(rows: &[(Summary, T)]) -> List {
     list!(
-        status = rows.iter().map(|row| row.0.fate.describe()).collect::<Vec<_>>(),
         maf = doubles(rows, |row| row.0.maf),
         minor_count = doubles(rows, |row| row.0.minor_count),
         missing_rate = doubles(rows, |row| row.0.missing_rate),
-        flipped = rows.iter().map(|row| row.0.flipped).collect::<Vec<_>>(),
-        weight = doubles(rows, |row| row.1)
+        flipped = rows.iter().map(|row| row.0.flipped).collect::<Vec<_>>()
     )
 }
 
 extendr_module! {
     mod assoc;
-    fn fit_null;
     fn scan_sets;
+    fn scan_variants;
     fn inspect_sets;
+    fn combine_tails;
 }

@@ -9,33 +9,30 @@ use genokern_core::flm::{
 use genokern_core::runtime::Monitor;
 
 use crate::args::Args;
-use crate::job;
-use crate::reply::{matrix, reply};
+use crate::job::{start, task};
+use crate::reply::matrix;
 
 /// What `flm_problem()` describes.
-struct Problem {
-    y: &'static [f64],
-    x: MatRef<'static, f64>,
-    curves: Vec<Sampled<'static>>,
+struct Problem<'r> {
+    y: &'r [f64],
+    x: MatRef<'r, f64>,
+    curves: Vec<Sampled<'r>>,
     method: Method,
     smooth: Option<Components>,
 }
 
-impl Problem {
-    fn new(args: &Args) -> Result<Self> {
-        let method = match args.text("method")?.as_str() {
-            "pfr" => Method::Pfr(args.count("basis_size")?),
-            _ => Method::Fpcr(components(args.number("components")?)),
+impl<'r> Problem<'r> {
+    fn new(args: &Args<'r>) -> Result<Self> {
+        let method = match args.choice("method", &[("pfr", true), ("fpcr", false)])? {
+            true => Method::Pfr(args.count("basis_size")?),
+            false => Method::Fpcr(components(args.number("components")?)),
         };
         Ok(Self {
             y: args.doubles("y")?,
             x: args.matrix("x")?,
-            curves: args.lists("curves")?.iter().map(sampled).collect::<Result<_>>()?,
+            curves: args.each("curves", sampled)?,
             method,
-            smooth: args
-                .has("smooth")
-                .then(|| args.number("smooth").map(components))
-                .transpose()?,
+            smooth: args.maybe("smooth", Args::number)?.map(components),
         })
     }
 
@@ -55,12 +52,12 @@ fn components(value: f64) -> Components {
     }
 }
 
-fn sampled(curve: &Args) -> Result<Sampled<'static>> {
+fn sampled<'r>(curve: &Args<'r>) -> Result<Sampled<'r>> {
     Ok(Sampled { values: curve.matrix("values")?, grid: curve.doubles("grid")? })
 }
 
 fn hypothesis(args: &Args) -> Result<Hypothesis> {
-    Ok(if args.text("test")? == "form" { Hypothesis::Form } else { Hypothesis::Inclusion })
+    args.choice("test", &[("form", Hypothesis::Form), ("inclusion", Hypothesis::Inclusion)])
 }
 
 fn effort(args: &Args) -> Result<Effort> {
@@ -84,24 +81,24 @@ fn exact_result(ExactTest { statistic, ratio, tail }: ExactTest) -> List {
 
 #[extendr]
 fn flm_pfr_test(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (problem, hypothesis, effort) = (Problem::new(args)?, hypothesis(args)?, effort(args)?);
         let work = move |monitor: &Monitor| {
             let terms = problem.terms(monitor)?;
             flm::pfr_test(problem.y, problem.x, &terms, hypothesis, effort, monitor)
         };
-        job::spawn(args, work, exact_result)
+        task(work, exact_result)
     })
 }
 
 #[extendr]
 fn flm_fpcr_test(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (problem, hypothesis) = (Problem::new(args)?, hypothesis(args)?);
         let work = move |monitor: &Monitor| {
             flm::fpcr_test(problem.y, problem.x, &problem.terms(monitor)?, hypothesis, monitor)
         };
-        job::spawn(args, work, |test| {
+        task(work, |test| {
             list!(statistic = test.statistic, f = test.f, df = test.df.map(|df| df as i32).to_vec())
         })
     })
@@ -109,7 +106,7 @@ fn flm_fpcr_test(args: List) -> Robj {
 
 #[extendr]
 fn flm_estimate(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let problem = Problem::new(args)?;
         let work = move |monitor: &Monitor| {
             let penalised = matches!(problem.method, Method::Pfr(_));
@@ -124,7 +121,7 @@ fn flm_estimate(args: List) -> Robj {
                 edf = edf
             )
         };
-        job::spawn(args, work, move |fit| {
+        task(work, move |fit| {
             let curves = List::from_values(fit.curves.into_iter().map(curve));
             list!(
                 estimates = fit.estimates,
@@ -139,32 +136,32 @@ fn flm_estimate(args: List) -> Robj {
 
 #[extendr]
 fn flm_fill_gaps(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let curve = sampled(args)?;
-        job::spawn(args, move |monitor| curve.filled(monitor), |filled| matrix(filled.as_ref()))
+        task(move |monitor| curve.filled(monitor), |filled| matrix(filled.as_ref()))
     })
 }
 
 #[extendr]
 fn component_test(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (y, design) = (args.doubles("y")?, [args.matrix("x")?, args.matrix("z")?]);
         let (restricted, effort) = (args.flag("restricted")?, effort(args)?);
         let work =
             move |monitor: &Monitor| flm::component_test(y, design, restricted, effort, monitor);
-        job::spawn(args, work, exact_result)
+        task(work, exact_result)
     })
 }
 
 #[extendr]
 fn component_draws(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (design, restricted) =
             ([args.matrix("x")?, args.matrix("z")?], args.flag("restricted")?);
         let (count, seed) = (args.count("draws")?, args.count("seed")? as u64);
         let work =
             move |monitor: &Monitor| flm::component_draws(design, restricted, count, seed, monitor);
-        job::spawn(args, work, |draws| draws)
+        task(work, |draws| draws)
     })
 }
 

@@ -4,52 +4,66 @@ use std::path::{Path, PathBuf};
 
 use extendr_api::prelude::*;
 use genokern_core::Result;
+use genokern_core::geno::bed::{Bed, Encoding};
 use genokern_core::geno::joined::Joined;
 use genokern_core::geno::matrix::{Matrix, Storage};
-use genokern_core::geno::store::{self, Destination};
+use genokern_core::geno::store::Destination;
 use genokern_core::geno::variants::{Contents, Variants};
-use genokern_core::geno::{Source, plink, vcf};
+use genokern_core::geno::{Rows, Source, Subset, plink, vcf};
 use genokern_core::runtime::{Monitor, memory};
 
 use crate::args::Args;
-use crate::job;
-use crate::reply::reply;
+use crate::job::{Task, start, task};
 use crate::text::{characters, packed};
 
-/// Opens what `genotype_source()` describes.
-pub fn open_source(spec: &Args) -> Result<Box<dyn Source>> {
-    let (n_samples, n_variants) = (spec.count("n_samples")?, spec.count("n_variants")?);
-    let storage = match spec.text("format")?.as_str() {
-        "files" => return open_files(spec, n_samples),
-        "integer" => Storage::Integers(spec.integers("values")?),
-        "double" => Storage::Doubles(spec.doubles("values")?),
-        _ => Storage::Sparse {
+#[derive(Clone, Copy)]
+enum Format {
+    Files,
+    Stored,
+    Integer,
+    Double,
+    Sparse,
+}
+
+const FORMATS: [(&str, Format); 5] = [
+    ("files", Format::Files),
+    ("stored", Format::Stored),
+    ("integer", Format::Integer),
+    ("double", Format::Double),
+    ("sparse", Format::Sparse),
+];
+
+/// Opens what `genotype_source()` or `store_genotypes()` describes.
+pub fn open_source<'r>(spec: &Args<'r>) -> Result<Box<dyn Source + 'r>> {
+    let storage = match spec.choice("format", &FORMATS)? {
+        Format::Files => return open_files(spec),
+        Format::Stored => Storage::Packed(spec.bytes("bytes")?),
+        Format::Integer => Storage::Integers(spec.integers("values")?),
+        Format::Double => Storage::Doubles(spec.doubles("values")?),
+        Format::Sparse => Storage::Sparse {
             starts: spec.integers("starts")?,
             rows: spec.integers("rows")?,
             values: spec.doubles("values")?,
         },
     };
-    Ok(Box::new(Matrix::new(storage, n_samples, n_variants)?))
+    Ok(Box::new(Matrix::new(storage, spec.count("n_samples")?, spec.count("n_variants")?)?))
 }
 
-fn open_files(spec: &Args, n_samples: usize) -> Result<Box<dyn Source>> {
-    let open = |file| open_file(&file, n_samples);
-    let mut parts = spec.lists("files")?.into_iter().map(open).collect::<Result<Vec<_>>>()?;
-    if parts.len() == 1 && !spec.has("columns") {
-        return Ok(parts.remove(0));
-    }
+fn open_files(spec: &Args) -> Result<Box<dyn Source>> {
+    let parts = spec.each("files", open_file)?;
     let total = parts.iter().map(|part| part.n_variants()).sum();
-    let columns = spec.has("columns").then(|| spec.offsets("columns", total)).transpose()?;
-    Ok(Box::new(Joined::new(parts, columns)))
+    Ok(Box::new(Joined::new(parts, spec.maybe("columns", |spec, name| spec.offsets(name, total))?)))
 }
 
-fn open_file(file: &Args, n_samples: usize) -> Result<Box<dyn Source>> {
-    store::open(
-        Path::new(&file.text("path")?),
-        file.flag("dosage")?,
-        n_samples,
-        file.count("n_variants")?,
-    )
+fn open_file(file: &Args) -> Result<Box<dyn Source>> {
+    let (path, n_samples) = (file.text("path")?, file.count("n_samples")?);
+    let encoding = if file.flag("dosage")? { Encoding::Floats } else { Encoding::Calls };
+    let source =
+        Box::new(Bed::open(Path::new(&path), encoding, n_samples, file.count("n_variants")?)?);
+    Ok(match file.maybe("rows", |file, name| file.offsets(name, n_samples))? {
+        Some(rows) => Box::new(Subset { source, rows: Rows::new(rows, n_samples) }),
+        None => source,
+    })
 }
 
 fn destination(spec: &Args) -> Result<Destination> {
@@ -64,11 +78,11 @@ enum File {
 impl File {
     fn new(spec: &Args) -> Result<Self> {
         let mut paths: Vec<_> = spec.texts("paths")?.into_iter().map(PathBuf::from).collect();
-        if spec.text("format")? == "bed" {
+        if spec.choice("format", &[("bed", true), ("vcf", false)])? {
             return Ok(Self::Plink(paths));
         }
         let copy = destination(&spec.list("copy")?)?;
-        Ok(Self::Vcf { path: paths.remove(0), dosage: spec.flag("dosage").ok(), copy })
+        Ok(Self::Vcf { path: paths.remove(0), dosage: spec.maybe("dosage", Args::flag)?, copy })
     }
 
     fn read(self, monitor: &Monitor) -> Result<Contents> {
@@ -79,24 +93,11 @@ impl File {
     }
 }
 
-/// Writes a packed copy of some `rows` of a file.
-#[extendr]
-fn copy_rows(args: List) -> Robj {
-    reply(args, |args| {
-        let (file, copy) = (args.list("file")?, destination(&args.list("copy")?)?);
-        let (source, dosage) = (open_file(&file, args.count("n_samples")?)?, file.flag("dosage")?);
-        let rows = args.offsets("rows", source.n_samples())?;
-        let work =
-            move |monitor: &Monitor| store::copy_rows(&*source, &rows, dosage, copy, monitor);
-        job::spawn(args, work, |()| ())
-    })
-}
-
 /// The samples of each of the `files`, and the variants of all. Each VCF gets its packed copy.
 #[extendr]
 fn read_genotype_files(args: List) -> Robj {
-    reply(args, |args| {
-        let files = args.lists("files")?.iter().map(File::new).collect::<Result<Vec<_>>>()?;
+    start(args, |args| {
+        let files = args.each("files", File::new)?;
         let bytes = args.count("bytes")?;
         let work = move |monitor: &Monitor| {
             monitor.plan(bytes);
@@ -109,7 +110,7 @@ fn read_genotype_files(args: List) -> Robj {
             }
             Ok((described, all))
         };
-        job::spawn(args, work, |(files, variants)| {
+        task(work, |(files, variants)| {
             list!(
                 files = List::from_values(files.iter().map(file_value)),
                 variants = variants_value(variants)
@@ -140,45 +141,44 @@ fn variants_value(variants: Variants) -> List {
 /// The calls at `rows` and `columns`, as doubles if `dosage` and else as integers.
 #[extendr]
 fn genotype_values(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let source = open_source(&args.list("genotypes")?)?;
         let rows = args.offsets("rows", source.n_samples())?;
         let columns = args.offsets("columns", source.n_variants())?;
         if args.flag("dosage")? {
             let missing = Rfloat::na().0;
-            extract(args, source, rows, columns, move |x| if x.is_nan() { missing } else { x })
+            extract(source, rows, columns, move |x| if x.is_nan() { missing } else { x })
         } else {
-            extract(args, source, rows, columns, |x| if x.is_nan() { i32::MIN } else { x as i32 })
+            extract(source, rows, columns, |x| if x.is_nan() { i32::MIN } else { x as i32 })
         }
     })
 }
 
-fn extract<T: Copy + Send + 'static>(
-    args: &Args,
-    source: Box<dyn Source>,
+fn extract<'r, T: Copy + Send + 'r>(
+    source: Box<dyn Source + 'r>,
     rows: Vec<u32>,
     columns: Vec<u32>,
-    convert: impl Fn(f64) -> T + Send + 'static,
-) -> Result<Robj>
+    convert: impl Fn(f64) -> T + Send + 'r,
+) -> Result<Task<'r>>
 where
     Vec<T>: Into<Robj>,
 {
     let work = move |monitor: &Monitor| {
         let mut values = memory::filled(rows.len() * columns.len(), convert(0.0))?;
-        let mut dosages = vec![0.0; rows.len()];
-        for (out, &column) in values.chunks_mut(rows.len().max(1)).zip(&columns) {
+        let (mut dosages, rows) = (vec![0.0; rows.len()], Rows::new(rows, source.n_samples()));
+        let mut reader = rows.reader(&*source);
+        for (out, &column) in values.chunks_mut(rows.count().max(1)).zip(&columns) {
             monitor.check()?;
-            source.calls(column as usize).gather(&rows, &mut dosages);
+            reader.read(column as usize)?.write(&mut dosages);
             out.iter_mut().zip(&dosages).for_each(|(out, &x)| *out = convert(x));
         }
         Ok(values)
     };
-    job::spawn(args, work, |values| values).map(Into::into)
+    task(work, |values| values)
 }
 
 extendr_module! {
     mod geno;
     fn read_genotype_files;
-    fn copy_rows;
     fn genotype_values;
 }

@@ -2,52 +2,40 @@
 
 use extendr_api::prelude::*;
 use faer::MatMut;
-use genokern_core::assoc::Weights;
 use genokern_core::geno::Source;
-use genokern_core::kernel::{self, Coding, Form, Packed, Pick, Recipe, Stored, View};
+use genokern_core::kernel::{self, Coding, KernelType, Pick, Recipe, Stored, View};
 use genokern_core::runtime::memory;
 use genokern_core::{Error, Kind, Result};
 
-use crate::args::Args;
+use crate::args::{Args, require};
+use crate::assoc::WEIGHTS;
 use crate::geno::open_source;
-use crate::job;
+use crate::job::{start, task};
 use crate::reply::reply;
 
 /// What `genotype_view()` describes.
-pub struct Selection {
-    source: Box<dyn Source>,
+pub struct Selection<'r> {
+    source: Box<dyn Source + 'r>,
     rows: Vec<u32>,
     picks: Vec<Option<Pick>>,
     coding: Coding,
 }
 
-/// Refuses a saved fit whose parts do not belong together, before they are read out of range.
-pub fn require(consistent: bool) -> Result<()> {
-    let damaged = || Error::new(Kind::Argument, "The fit is damaged: its parts differ in size.");
-    consistent.then_some(()).ok_or_else(damaged)
-}
-
-impl Selection {
-    pub fn new(args: &Args) -> Result<Self> {
-        let spec = args.list("source")?;
-        let source: Box<dyn Source> = match spec.text("format")?.as_str() {
-            "stored" => Box::new(Packed {
-                bytes: spec.bytes("bytes")?,
-                n_samples: spec.count("n_samples")?,
-            }),
-            _ => open_source(&spec)?,
-        };
+impl<'r> Selection<'r> {
+    pub fn new(args: &Args<'r>) -> Result<Self> {
+        let source = open_source(&args.list("source")?)?;
         let (variants, offsets) = (args.integers("variants")?, args.doubles("offsets")?);
         require(variants.iter().all(|&variant| i64::from(variant) <= source.n_variants() as i64))?;
         let pick = |((&variant, &offset), &slope): ((&i32, &f64), &f64)| {
             (variant > 0).then(|| Pick { variant: variant as usize - 1, offset, slope })
         };
         let picks = variants.iter().zip(offsets).zip(args.doubles("slopes")?).map(pick).collect();
-        let coding = match args.text("coding")?.as_str() {
-            "dominant" => Coding::Dominant,
-            "recessive" => Coding::Recessive,
-            _ => Coding::Additive,
-        };
+        let named = [
+            ("additive", Coding::Additive),
+            ("dominant", Coding::Dominant),
+            ("recessive", Coding::Recessive),
+        ];
+        let coding = args.choice("coding", &named)?;
         Ok(Self { rows: args.offsets("rows", source.n_samples())?, source, picks, coding })
     }
 
@@ -57,26 +45,27 @@ impl Selection {
 }
 
 /// A kernel's recipe, and the genotypes of its one or two sides.
-pub fn genetic_input(args: &Args) -> Result<(Recipe<'static>, Vec<Selection>)> {
+pub fn genetic_input<'r>(args: &Args<'r>) -> Result<(Recipe<'r>, Vec<Selection<'r>>)> {
     let recipe = args.list("recipe")?;
-    let form = match recipe.text("type")?.as_str() {
-        "grm" => Form::Centred,
-        "ibs" => Form::Ibs,
-        "covariance" => Form::Covariance,
-        "polynomial" => Form::Polynomial { power: recipe.number("power")? as i32 },
-        "gaussian" => Form::Gaussian,
-        _ => Form::Product,
-    };
+    let named = [
+        ("product", KernelType::Product),
+        ("grm", KernelType::Centred),
+        ("ibs", KernelType::Ibs),
+        ("covariance", KernelType::Covariance),
+        ("polynomial", KernelType::Polynomial { power: recipe.number("power")? as i32 }),
+        ("gaussian", KernelType::Gaussian),
+    ];
+    let kernel_type = recipe.choice("type", &named)?;
     let weights = recipe.maybe("weights", Args::doubles)?;
     let (means, divisor) = (recipe.doubles("means")?, recipe.number("divisor")?);
-    let sides = args.lists("sides")?.iter().map(Selection::new).collect::<Result<Vec<_>>>()?;
+    let sides = args.each("sides", Selection::new)?;
     require(sides.iter().all(|side| side.picks.len() == means.len()))?;
-    Ok((Recipe { form, means, weights, divisor }, sides))
+    Ok((Recipe { kernel_type, means, weights, divisor }, sides))
 }
 
 #[extendr]
 fn kernel_matrix(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (recipe, sides) = genetic_input(args)?;
         let (rows, columns) = (sides[0].rows.len(), sides[sides.len() - 1].rows.len());
         // A failure in R's allocator would jump over Rust's frames, so try the size first.
@@ -102,16 +91,15 @@ fn kernel_matrix(args: List) -> Robj {
                 monitor,
             )
         };
-        job::spawn(args, work, move |()| result)
+        task(work, move |()| result)
     })
 }
 
 #[extendr]
 fn variant_moments(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let selection = Selection::new(args)?;
-        job::spawn(
-            args,
+        task(
             move |monitor| selection.view().moments(monitor),
             |moments| {
                 list!(
@@ -128,11 +116,7 @@ fn variant_moments(args: List) -> Robj {
 #[extendr]
 fn frequency_weights(args: List) -> Robj {
     reply(args, |args| {
-        let rule = match args.text("name")?.as_str() {
-            "beta" => Weights::Beta,
-            "wss" => Weights::Wss,
-            _ => Weights::Log,
-        };
+        let rule = args.choice("name", &WEIGHTS)?;
         let weight = |&maf: &f64| if maf > 0.0 { rule.of(maf).powi(2) } else { 0.0 };
         Ok(args.doubles("maf")?.iter().map(weight).collect::<Vec<_>>())
     })
@@ -140,10 +124,9 @@ fn frequency_weights(args: List) -> Robj {
 
 #[extendr]
 fn store_genotypes(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (selection, budget) = (Selection::new(args)?, args.number("budget")?);
-        job::spawn(
-            args,
+        task(
             move |monitor| Stored::read(&selection.view(), budget, monitor),
             |stored| match stored {
                 Stored::Packed(bytes) => list!(format = "stored", bytes = Raw::from_bytes(&bytes)),
@@ -153,16 +136,10 @@ fn store_genotypes(args: List) -> Robj {
     })
 }
 
-#[extendr]
-fn memory_limit() -> f64 {
-    memory::limit().map_or(f64::NAN, |bytes| bytes as f64)
-}
-
 extendr_module! {
     mod kernel;
     fn kernel_matrix;
     fn variant_moments;
     fn frequency_weights;
     fn store_genotypes;
-    fn memory_limit;
 }

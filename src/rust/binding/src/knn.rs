@@ -4,43 +4,46 @@ use extendr_api::prelude::*;
 use faer::{ColRef, MatRef};
 use genokern_core::Result;
 use genokern_core::kernel::Recipe;
+use genokern_core::knn::route::{Footprint, Route};
 use genokern_core::knn::solver::{self, Solver};
 use genokern_core::knn::{Basis, Input, Network};
 use genokern_core::runtime::Monitor;
+use genokern_core::runtime::memory;
 use genokern_core::varcomp::Gls;
 
-use crate::args::Args;
-use crate::job::{self, Job};
-use crate::kernel::{Selection, genetic_input, require};
+use crate::args::{Args, require};
+use crate::job::{Task, start, task};
+use crate::kernel::{Selection, genetic_input};
 use crate::reply::{matrix, reply};
 
-enum OwnedInput {
-    Genetic(Recipe<'static>, Vec<Selection>),
-    Ready(MatRef<'static, f64>, Vec<Vec<u32>>),
+enum OwnedInput<'r> {
+    Genetic(Recipe<'r>, Vec<Selection<'r>>),
+    Ready(MatRef<'r, f64>, Vec<Vec<u32>>),
 }
 
 /// What `network()` describes.
-struct OwnedNetwork {
-    inputs: Vec<OwnedInput>,
-    offsets: Vec<MatRef<'static, f64>>,
+pub struct OwnedNetwork<'r> {
+    inputs: Vec<OwnedInput<'r>>,
+    offsets: Vec<MatRef<'r, f64>>,
     monomials: Vec<Vec<u32>>,
-    weights: MatRef<'static, f64>,
+    weights: MatRef<'r, f64>,
 }
 
-fn input(args: &Args) -> Result<OwnedInput> {
+fn input<'r>(args: &Args<'r>) -> Result<OwnedInput<'r>> {
     if !args.has("matrix") {
         return genetic_input(args).map(|(recipe, sides)| OwnedInput::Genetic(recipe, sides));
     }
     let matrix = args.matrix("matrix")?;
-    let limits = [matrix.nrows(), matrix.ncols()];
-    let sides = args.lists("sides")?;
-    let sides = sides.iter().zip(limits).map(|(side, limit)| side.offsets("rows", limit));
-    Ok(OwnedInput::Ready(matrix, sides.collect::<Result<_>>()?))
+    let mut limits = [matrix.nrows(), matrix.ncols()].into_iter();
+    Ok(OwnedInput::Ready(
+        matrix,
+        args.each("sides", |side| side.offsets("rows", limits.next().unwrap_or(0)))?,
+    ))
 }
 
-impl OwnedNetwork {
-    fn new(args: &Args) -> Result<Self> {
-        let inputs = args.lists("inputs")?.iter().map(input).collect::<Result<Vec<_>>>()?;
+impl<'r> OwnedNetwork<'r> {
+    pub fn new(args: &Args<'r>) -> Result<Self> {
+        let inputs = args.each("inputs", input)?;
         let (powers, weights) = (args.matrix("powers")?, args.matrix("weights")?);
         require(powers.shape() == (weights.nrows(), inputs.len()))?;
         let factors = |monomial: usize| {
@@ -51,7 +54,7 @@ impl OwnedNetwork {
         Ok(Self { inputs, offsets: args.matrices("offsets")?, monomials, weights })
     }
 
-    fn borrow(&self) -> Network<'_> {
+    pub fn borrow(&self) -> Network<'_> {
         let inputs = self.inputs.iter().map(|input| match input {
             OwnedInput::Genetic(recipe, sides) => Input::Genetic {
                 recipe: *recipe,
@@ -66,14 +69,14 @@ impl OwnedNetwork {
     }
 }
 
-/// Starts a job on `args$network`.
-pub fn spawn<T: Send + 'static, R: Into<Robj>>(
-    args: &Args,
-    work: impl FnOnce(&Network<'_>, &Monitor) -> Result<T> + Send + 'static,
-    convert: impl FnOnce(T) -> R + 'static,
-) -> Result<ExternalPtr<Job>> {
+/// A task on `args$network`.
+pub fn on_network<'r, T: Send + 'r, R: Into<Robj>>(
+    args: &Args<'r>,
+    work: impl FnOnce(&Network<'_>, &Monitor) -> Result<T> + Send + 'r,
+    convert: impl FnOnce(T) -> R + 'r,
+) -> Result<Task<'r>> {
     let network = OwnedNetwork::new(&args.list("network")?)?;
-    job::spawn(args, move |monitor| work(&network.borrow(), monitor), convert)
+    task(move |monitor| work(&network.borrow(), monitor), convert)
 }
 
 fn vector(values: ColRef<'_, f64>) -> Vec<f64> {
@@ -88,27 +91,68 @@ pub fn gls_list(gls: Gls) -> List {
     )
 }
 
+const ROUTES: [(&str, Option<Route>); 3] =
+    [("auto", None), ("dense", Some(Route::Dense)), ("iterative", Some(Route::Iterative))];
+
+/// What `footprint()` describes.
+pub fn footprint(args: &Args) -> Result<Footprint> {
+    let args = args.list("footprint")?;
+    Ok(Footprint {
+        n_samples: args.number("n_samples")?,
+        n_covariates: args.number("n_covariates")?,
+        n_terms: args.number("n_terms")?,
+        n_linear_terms: args.number("n_linear_terms")?,
+        n_genetic_inputs: args.number("n_genetic_inputs")?,
+        has_ready_inputs: args.flag("has_ready_inputs")?,
+        by_reml: args.flag("by_reml")?,
+        n_variants: [args.number("n_variants")?, args.number("n_input_variants")?],
+        has_dosages: args.flag("has_dosages")?,
+        largest_batch: args.maybe("largest_batch", Args::number)?,
+        budget: args.number("budget")?,
+    })
+}
+
+/// The rank of the preconditioner, on the iterative route.
 fn rank(args: &Args) -> Result<Option<usize>> {
-    args.maybe("rank", Args::count)
+    let iterative = args.choice("route", &ROUTES)? == Some(Route::Iterative);
+    footprint(args).map(|footprint| iterative.then(|| footprint.rank()))
+}
+
+#[extendr]
+fn choose_route(args: List) -> Robj {
+    reply(args, |args| {
+        let footprint = footprint(args)?;
+        let iterative = footprint.route(args.choice("route", &ROUTES)?)? == Route::Iterative;
+        Ok(list!(
+            route = if iterative { "iterative" } else { "dense" },
+            batch_size = footprint.batch_size(),
+            sizes = [footprint.dense_bytes(), footprint.budget].map(memory::in_words).to_vec()
+        ))
+    })
+}
+
+#[extendr]
+fn predictions_at_once(args: List) -> Robj {
+    reply(args, |args| Ok(footprint(args)?.predictions_at_once(args.flag("dosages")?)))
 }
 
 #[extendr]
 fn network_multiply(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let b = args.matrix("b")?;
         let work = move |network: &Network<'_>, monitor: &Monitor| {
             let basis = Basis::open(network, monitor)?;
             require(b.nrows() == basis.shape().1)?;
             basis.multiply(b)
         };
-        spawn(args, work, |out| matrix(out.as_ref()))
+        on_network(args, work, |out| matrix(out.as_ref()))
     })
 }
 
 #[extendr]
 fn network_diagonals(args: List) -> Robj {
-    reply(args, |args| {
-        spawn(
+    start(args, |args| {
+        on_network(
             args,
             |network, monitor| Basis::open(network, monitor)?.diagonals(),
             |out| matrix(out.as_ref()),
@@ -118,9 +162,9 @@ fn network_diagonals(args: List) -> Robj {
 
 #[extendr]
 fn network_solve(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (phi, rank, data) = (args.number("phi")?, rank(args)?, args.matrix("data")?);
-        spawn(
+        on_network(
             args,
             move |network, monitor| Solver::new(network, phi, rank, monitor)?.fit(data),
             gls_list,
@@ -130,22 +174,24 @@ fn network_solve(args: List) -> Robj {
 
 #[extendr]
 fn network_explained(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (phi, rank, x) = (args.number("phi")?, rank(args)?, args.matrix("x")?);
-        let (cross, block) = (OwnedNetwork::new(&args.list("cross")?)?, args.count("block")?);
+        let (cross, block) =
+            (OwnedNetwork::new(&args.list("cross")?)?, footprint(args)?.errors_at_once());
         let work = move |network: &Network<'_>, monitor: &Monitor| {
             let solver = Solver::new(network, phi, rank, monitor)?;
             solver.explained(&Basis::open(&cross.borrow(), monitor)?, x, block)
         };
-        spawn(args, work, |out| matrix(out.as_ref()))
+        on_network(args, work, |out| matrix(out.as_ref()))
     })
 }
 
 #[extendr]
 fn network_precisions(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
+        footprint(args)?.check_leaving_one_out()?;
         let (phi, data) = (args.number("phi")?, args.matrix("data")?);
-        spawn(
+        on_network(
             args,
             move |network, monitor| solver::precisions(&Basis::open(network, monitor)?, phi, data),
             |out| vector(out.as_ref()),
@@ -155,6 +201,8 @@ fn network_precisions(args: List) -> Robj {
 
 extendr_module! {
     mod knn;
+    fn choose_route;
+    fn predictions_at_once;
     fn network_multiply;
     fn network_diagonals;
     fn network_solve;

@@ -5,13 +5,14 @@ use genokern_core::geno::qc::{self, Summary};
 use genokern_core::sets::chromosome::Naming;
 
 use crate::geno::open_source;
-use crate::job;
+use crate::job::{start, task};
 use crate::reply::reply;
-use crate::text::column;
+use crate::text::characters;
+use genokern_core::text::Strings;
 
 #[extendr]
 fn variant_summaries(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let source = open_source(&args.list("genotypes")?)?;
         let convert = |all: Vec<Summary>| {
             let field = |value: fn(&Summary) -> f64| all.iter().map(value).collect::<Vec<_>>();
@@ -21,26 +22,31 @@ fn variant_summaries(args: List) -> Robj {
                 hwe_p = field(|x| x.hwe_p)
             )
         };
-        job::spawn(args, move |monitor| qc::summarise(&*source, monitor), convert)
+        task(move |monitor| qc::summarise(&*source, monitor), convert)
     })
 }
 
 #[extendr]
 fn missing_by_sample(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let source = open_source(&args.list("genotypes")?)?;
-        job::spawn(args, move |monitor| qc::missing_by_sample(&*source, monitor), |counts| counts)
+        task(move |monitor| qc::missing_by_sample(&*source, monitor), |counts| counts)
     })
 }
 
-/// The one spelling of each of `chr`.
+/// Each run of variants on one chromosome: its one spelling, and its length.
 #[extendr]
-fn canonical_chromosomes(args: List) -> Robj {
+fn chromosome_runs(args: List) -> Robj {
     reply(args, |args| {
-        let chr = column(args, "chr")?;
+        let (chr, mut names, mut lengths) = (args.strings("chr")?, Strings::default(), Vec::new());
         let naming = Naming::of(&[&*chr]);
-        let name = |at| String::from_utf8_lossy(&naming.canonical(chr.get(at))).into_owned();
-        Ok((0..chr.count()).map(name).collect::<Vec<_>>())
+        for at in 0..chr.count() {
+            match lengths.last_mut().filter(|_| chr.get(at) == chr.get(at - 1)) {
+                Some(length) => *length += 1,
+                None => names.push(naming.canonical(chr.get(at))).map(|()| lengths.push(1))?,
+            }
+        }
+        Ok(list!(names = characters(&names), lengths = lengths))
     })
 }
 
@@ -48,5 +54,5 @@ extendr_module! {
     mod qc;
     fn variant_summaries;
     fn missing_by_sample;
-    fn canonical_chromosomes;
+    fn chromosome_runs;
 }

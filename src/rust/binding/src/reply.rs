@@ -10,8 +10,13 @@ use crate::args::Args;
 
 /// Runs a short routine on R's thread. An error or panic comes back as a value for
 /// `rust_value()` to raise, because extendr would use its text as a printf format.
-pub fn reply<T: Into<Robj>>(args: List, routine: impl FnOnce(&Args) -> Result<T>) -> Robj {
-    caught(|| routine(&Args(args)).map(Into::into)).unwrap_or_else(failure)
+pub fn reply<T: Into<Robj>>(
+    list: List,
+    routine: impl for<'r> FnOnce(&Args<'r>) -> Result<T>,
+) -> Robj {
+    // SAFETY: `routine` works for any lifetime, so nothing that it borrows outlives this call.
+    let args = unsafe { Args::new(list) };
+    caught(|| routine(&args).map(Into::into)).unwrap_or_else(failure)
 }
 
 pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -23,7 +28,7 @@ pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-fn failure(error: Error) -> Robj {
+pub fn failure(error: Error) -> Robj {
     let message = error.message.replace('\0', "\\0");
     let mut value: Robj = list!(kind = error.kind.name(), message = message).into();
     value.set_class(["genokern_failure"]).expect("a list takes a class");
@@ -32,4 +37,18 @@ fn failure(error: Error) -> Robj {
 
 pub fn matrix(values: MatRef<'_, f64>) -> Robj {
     RMatrix::new_matrix(values.nrows(), values.ncols(), |i, j| values[(i, j)]).into()
+}
+
+/// One column of a table, with NaN as R's NA.
+pub fn doubles<T>(rows: &[T], value: impl Fn(&T) -> f64) -> Vec<f64> {
+    rows.iter().map(value).map(|x| if x.is_nan() { Rfloat::na().0 } else { x }).collect()
+}
+
+/// Offsets as R's positions.
+pub fn from_one(offsets: &[u32]) -> Vec<i32> {
+    offsets.iter().map(|&at| at as i32 + 1).collect()
+}
+
+pub fn unless_empty(values: &[f64]) -> Robj {
+    if values.is_empty() { ().into() } else { values.into() }
 }

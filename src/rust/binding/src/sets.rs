@@ -1,53 +1,68 @@
-//! Reading sets, and finding their members.
+//! Reading sets, and finding variants.
 
 use std::path::Path;
 
 use extendr_api::prelude::*;
+use faer::MatRef;
 use genokern_core::Result;
 use genokern_core::runtime::Monitor;
+use genokern_core::sets::align::{self, Recount, Unmatched};
 use genokern_core::sets::locate::{Catalogue, Loci};
-use genokern_core::sets::members::{self, Mask, Members};
+use genokern_core::sets::masks::{self, Mask, Members};
 use genokern_core::sets::ranges::{self, Ranges};
 use genokern_core::sets::resolve::{self, Duplicates, Listed, Resolved, Spans};
-use genokern_core::sets::{Format, Layout, describe};
-use genokern_core::text::Text;
+use genokern_core::sets::{Format, Layout, describe, members};
 
-use crate::args::Args;
-use crate::job;
-use crate::reply::reply;
-use crate::text::{Shared, characters, column, packed};
+use crate::args::{Args, Strings};
+use crate::job::{start, task};
+use crate::reply::{doubles, from_one, reply};
+use crate::text::{characters, packed};
 
 enum Sets {
     Ranges(Ranges),
     Members(Members),
 }
 
+/// What `read` makes of a file, whose notes are added to `notes`.
+fn from_file<T>(
+    path: &str,
+    notes: &mut Vec<String>,
+    monitor: &Monitor,
+    read: impl FnOnce(&mut Layout) -> Result<T>,
+) -> Result<T> {
+    let mut layout = Layout::open(Path::new(path), monitor)?;
+    read(&mut layout).inspect(|_| notes.append(&mut layout.notes))
+}
+
 #[extendr]
 fn read_sets(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let path = args.text("path")?;
-        let format = args.text("format").ok().map(|name| Format::named(&name)).transpose()?;
-        let annotations = args.text("annotations").ok();
+        let format = args.maybe("format", |args, name| args.choice(name, &Format::NAMED))?;
+        let (annotations, mask_file) =
+            (args.maybe("annotations", Args::text)?, args.maybe("mask_file", Args::text)?);
         let mask =
-            |mask: Args| Ok(Mask { name: mask.text("name")?, labels: mask.texts("labels")? });
-        let masks = args.lists("masks")?.into_iter().map(mask).collect::<Result<Vec<_>>>()?;
+            |mask: &Args| Ok(Mask { name: mask.text("name")?, labels: mask.texts("labels")? });
+        let given = args.or_empty("masks", |args, name| args.each(name, mask))?;
         let work = move |monitor: &Monitor| {
-            let text = Text::read(Path::new(&path), monitor)?;
-            let layout = Layout::of(&text)?;
+            let (mut layout, mut notes) = (Layout::open(Path::new(&path), monitor)?, Vec::new());
             let format = format.map_or_else(|| layout.format(), Ok)?;
-            let sets = if format.has_ranges() {
-                Sets::Ranges(ranges::read(&layout, format, monitor)?)
-            } else {
-                let labels =
-                    annotations.map(|path| Text::read(Path::new(&path), monitor)).transpose()?;
-                let labels = labels.as_ref().map(Layout::of).transpose()?;
-                Sets::Members(members::read(&layout, format, labels.as_ref(), &masks, monitor)?)
+            if format.has_ranges() {
+                return Ok((Sets::Ranges(ranges::read(&mut layout, format)?), layout.notes));
+            }
+            let masks = mask_file
+                .map_or(Ok(given), |path| from_file(&path, &mut notes, monitor, masks::read))?;
+            let mut sets = members::read(&mut layout, format)?;
+            let labels = match annotations {
+                Some(path) => from_file(&path, &mut notes, monitor, |layout| {
+                    masks::annotate(layout, &mut sets)
+                })?,
+                None => masks::own_labels(&sets),
             };
-            Ok((sets, format, text.is_terminated()))
+            let notes = [layout.notes, notes, masks::check(&masks, &labels)?].concat();
+            Ok((Sets::Members(masks::apply(&sets, &masks)?), notes))
         };
-        job::spawn(args, work, |(sets, format, terminated)| {
-            list!(sets = sets_value(sets), format = format.name(), terminated = terminated)
-        })
+        task(work, |(sets, notes)| list!(sets = sets_value(sets), notes = notes))
     })
 }
 
@@ -56,117 +71,139 @@ fn sets_value(sets: Sets) -> List {
         Sets::Ranges(Ranges { name, chr, start, end }) => {
             list!(name = characters(&name), chr = characters(&chr), start = start, end = end)
         }
-        Sets::Members(Members { name, size, ids, weights }) => {
-            list!(
-                name = characters(&name),
-                size = size,
-                ids = packed(&ids),
-                weights = unless_empty(weights)
-            )
-        }
+        Sets::Members(Members { gene, mask, size, ids, weights }) => list!(
+            gene = characters(&gene),
+            mask = characters(&mask),
+            size = size,
+            ids = packed(&ids),
+            weights = List::from_values(weights)
+        ),
     }
-}
-
-fn unless_empty(values: Vec<f64>) -> Robj {
-    if values.is_empty() { ().into() } else { values.into() }
-}
-
-/// Starts a job that parses the file at `args$path`.
-fn parse_file<T: Send + 'static>(
-    args: &Args,
-    parse: fn(&Layout<'_>, &Monitor) -> Result<T>,
-    convert: fn(T) -> List,
-) -> Result<Robj> {
-    let path = args.text("path")?;
-    let work = move |monitor: &Monitor| {
-        parse(&Layout::of(&Text::read(Path::new(&path), monitor)?)?, monitor)
-    };
-    job::spawn(args, work, convert).map(Into::into)
-}
-
-#[extendr]
-fn read_masks(args: List) -> Robj {
-    reply(args, |args| {
-        parse_file(args, members::read_masks, |masks| {
-            List::from_values(
-                masks.into_iter().map(|mask| list!(name = mask.name, labels = mask.labels)),
-            )
-        })
-    })
 }
 
 #[extendr]
 fn read_weights(args: List) -> Robj {
-    reply(args, |args| {
-        parse_file(args, members::read_weights, |(ids, weights)| {
-            list!(ids = characters(&ids), weights = weights)
+    start(args, |args| {
+        let (path, columns) = (args.text("path")?, args.or_empty("columns", Args::texts)?);
+        let work = move |monitor: &Monitor| {
+            let mut notes = Vec::new();
+            Ok((
+                from_file(&path, &mut notes, monitor, |layout| {
+                    members::read_weights(layout, &columns)
+                })?,
+                notes,
+            ))
+        };
+        task(work, |((ids, weights), notes)| {
+            list!(ids = characters(&ids), weights = List::from_values(weights), notes = notes)
         })
     })
 }
 
-/// Runs `work` as a job if there are `threads`, and else at once, which is quicker to start.
-fn resolved(
-    args: &Args,
-    work: impl FnOnce(&Monitor) -> Result<Resolved> + Send + 'static,
-) -> Result<Robj> {
-    let from_one =
-        |offsets: Vec<u32>| offsets.into_iter().map(|at| at as i32 + 1).collect::<Vec<_>>();
-    let convert = move |found: Resolved| {
-        list!(
-            size = found.size,
-            columns = from_one(found.columns),
-            weights = unless_empty(found.weights),
-            absent = found.absent,
-            absent_at = from_one(found.absent_names)
-        )
-    };
-    if args.has("threads") {
-        return job::spawn(args, work, convert).map(Into::into);
+/// The variants of a handle, a matrix or a fit.
+struct Variants<'r> {
+    id: Strings<'r>,
+    loci: Option<(Strings<'r>, &'r [i32])>,
+    alleles: Option<[Strings<'r>; 2]>,
+}
+
+impl<'r> Variants<'r> {
+    fn new(args: &Args<'r>, name: &str) -> Result<Self> {
+        let args = args.list(name)?;
+        Ok(Self {
+            id: args.strings("id")?,
+            loci: args
+                .maybe("pos", |args, name| Ok((args.strings("chr")?, args.integers(name)?)))?,
+            alleles: args.maybe("allele1", |args, name| {
+                Ok([args.strings(name)?, args.strings("allele2")?])
+            })?,
+        })
     }
-    Ok(convert(work(&Monitor::default())?).into())
+
+    fn catalogue(&self) -> Catalogue<'_> {
+        let loci = self.loci.as_ref().map(|(chr, pos)| Loci { chr: &**chr, pos });
+        Catalogue {
+            id: &*self.id,
+            loci,
+            alleles: self.alleles.as_ref().map(|[a, b]| [&**a as _, &**b as _]),
+        }
+    }
+}
+
+fn resolved_value(found: Resolved) -> List {
+    list!(
+        size = found.size,
+        columns = from_one(&found.columns),
+        found_at = from_one(&found.names),
+        absent = found.absent,
+        absent_at = from_one(&found.absent_names)
+    )
 }
 
 #[extendr]
 fn resolve_names(args: List) -> Robj {
-    reply(args, |args| {
-        let (size, names) = (args.integers("size")?, column(args, "names")?);
-        let weights = args.doubles("weights").unwrap_or(&[]);
-        let duplicates = match args.text("duplicates")?.as_str() {
-            "all" => Duplicates::All,
-            "none" => Duplicates::None,
-            _ => Duplicates::Error,
+    start(args, |args| {
+        let (size, names, variants) =
+            (args.integers("size")?, args.strings("names")?, Variants::new(args, "variants")?);
+        let weights = args
+            .maybe("weights", Args::matrix)?
+            .unwrap_or(MatRef::from_column_major_slice(&[], 0, 0));
+        let named =
+            [("all", Duplicates::All), ("none", Duplicates::None), ("error", Duplicates::Error)];
+        let duplicates = args.choice("duplicates", &named)?;
+        let work = move |monitor: &Monitor| {
+            resolve::by_name(
+                &Listed { size, names: &*names, weights },
+                &variants.catalogue(),
+                duplicates,
+                monitor,
+            )
         };
-        let variants = args.list("variants")?;
-        let id = column(&variants, "id")?;
-        let loci = variants.has("pos").then(|| loci_of(&variants)).transpose()?;
-        resolved(args, move |monitor| {
-            let loci = loci.as_ref().map(|(pos, [chr, allele1, allele2])| Loci {
-                chr: &**chr,
-                pos,
-                allele1: &**allele1,
-                allele2: &**allele2,
-            });
-            let sets = Listed { size, names: &*names, weights };
-            resolve::by_name(&sets, &Catalogue { id: &*id, loci }, duplicates, monitor)
-        })
+        task(work, resolved_value)
     })
-}
-
-fn loci_of(variants: &Args) -> Result<(&'static [i32], [Shared; 3])> {
-    let columns =
-        [column(variants, "chr")?, column(variants, "allele1")?, column(variants, "allele2")?];
-    Ok((variants.integers("pos")?, columns))
 }
 
 #[extendr]
 fn resolve_ranges(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (set_chr, start, end) =
-            (column(args, "chr")?, args.integers("start")?, args.integers("end")?);
-        let (pos, [chr, ..]) = loci_of(&args.list("variants")?)?;
-        resolved(args, move |monitor| {
-            resolve::by_range(&Spans { chr: &*set_chr, start, end }, &*chr, pos, monitor)
-        })
+            (args.strings("chr")?, args.integers("start")?, args.integers("end")?);
+        let variants = args.list("variants")?;
+        let (chr, pos) = (variants.strings("chr")?, variants.integers("pos")?);
+        task(
+            move |monitor| {
+                resolve::by_range(&Spans { chr: &*set_chr, start, end }, &*chr, pos, monitor)
+            },
+            resolved_value,
+        )
+    })
+}
+
+/// For each `known` variant, its column among the `new` and how to recount it, or why it has none.
+#[extendr]
+fn align_variants(args: List) -> Robj {
+    start(args, |args| {
+        let (known, new) = (Variants::new(args, "known")?, Variants::new(args, "new")?);
+        task(
+            move |monitor| align::align(&known.catalogue(), &new.catalogue(), monitor),
+            |all| {
+                let number =
+                    |of: fn(Recount) -> f64| doubles(&all, |found| found.map_or(f64::NAN, of));
+                let lost = [Unmatched::Absent, Unmatched::OtherAlleles, Unmatched::Repeated];
+                list!(
+                    columns = number(|recount| f64::from(recount.column + 1)),
+                    offsets = number(|recount| recount.offset),
+                    slopes = number(|recount| recount.slope),
+                    lettered = all
+                        .iter()
+                        .map(|found| found.map_or(true, |recount| recount.lettered))
+                        .collect::<Vec<_>>(),
+                    lost = lost
+                        .map(|why| all.iter().filter(|found| **found == Err(why)).count() as i32)
+                        .to_vec()
+                )
+            },
+        )
     })
 }
 
@@ -174,22 +211,11 @@ fn resolve_ranges(args: List) -> Robj {
 #[extendr]
 fn describe_sets(args: List) -> Robj {
     reply(args, |args| {
-        let variants = args.list("variants")?;
-        let [chr, allele1, allele2] =
-            ["chr", "allele1", "allele2"].map(|name| column(&variants, name));
-        let (chr, allele1, allele2) = (chr?, allele1?, allele2?);
-        let loci = Loci {
-            chr: &*chr,
-            pos: variants.integers("pos")?,
-            allele1: &*allele1,
-            allele2: &*allele2,
-        };
-        let columns = args.offsets("columns", loci.pos.len())?;
-        let spans: Vec<_> = args
-            .ranges("size")?
-            .into_iter()
-            .map(|set| describe::span(&columns[set], &loci))
-            .collect();
+        let variants = Variants::new(args, "variants")?;
+        let (variants, sets) = (variants.catalogue(), args.ranges("size")?);
+        let columns = args.offsets("columns", variants.id.count())?;
+        let spans: Vec<_> =
+            sets.into_iter().map(|set| describe::span(&columns[set], &variants.loci?)).collect();
         let end = |end: usize| {
             spans
                 .iter()
@@ -197,7 +223,7 @@ fn describe_sets(args: List) -> Robj {
                 .collect::<Vec<_>>()
         };
         let flips: Vec<u8> =
-            columns.iter().map(|&at| describe::second_allele_first(at, &loci).into()).collect();
+            columns.iter().map(|&at| describe::second_allele_first(at, &variants).into()).collect();
         Ok(list!(first = end(0), last = end(1), flip_ties = Raw::from_bytes(&flips)))
     })
 }
@@ -206,8 +232,8 @@ extendr_module! {
     mod sets;
     fn read_sets;
     fn describe_sets;
-    fn read_masks;
     fn read_weights;
     fn resolve_names;
     fn resolve_ranges;
+    fn align_variants;
 }

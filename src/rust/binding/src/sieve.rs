@@ -5,11 +5,10 @@ use genokern_core::sieve::{self, Bounds, Fit, Method, Model, Network, Scaling, S
 use genokern_core::{Error, Kind, Result};
 
 use crate::args::Args;
-use crate::job;
-use crate::reply::reply;
+use crate::job::{start, task};
 
 fn settings(args: &Args) -> Result<Settings> {
-    let method = if args.text("method")? == "subgradient" {
+    let method = if args.choice("method", &[("subgradient", true), ("evidence", false)])? {
         Method::Subgradient { step: args.number("step")?, diminishing: args.flag("diminishing")? }
     } else {
         Method::Marquardt { decay: args.maybe("decay", Args::number)? }
@@ -67,28 +66,27 @@ fn fit_list(fit: Fit) -> List {
 
 #[extendr]
 fn sieve_fit(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (x, y, settings) = (args.matrix("x")?, args.doubles("y")?, settings(args)?);
-        job::spawn(args, move |monitor| sieve::fit(x, y, &settings, monitor), fit_list)
+        task(move |monitor| sieve::fit(x, y, &settings, monitor), fit_list)
     })
 }
 
 #[extendr]
 fn sieve_predict(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let x = args.matrix("x")?;
         let model = model(&args.list("network")?, x.ncols())?;
-        job::spawn(args, move |monitor| model.predict(x, monitor), |values| values)
+        task(move |monitor| model.predict(x, monitor), |values| values)
     })
 }
 
 #[extendr]
 fn sieve_relevance(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (x, y, settings) = (args.matrix("x")?, args.doubles("y")?, settings(args)?);
         let (tested, splits) = (args.count("tested")?, args.count("splits")?);
-        job::spawn(
-            args,
+        task(
             move |monitor| sieve::relevance(x, y, tested, splits, &settings, monitor),
             |statistics| statistics,
         )

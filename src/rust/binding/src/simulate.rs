@@ -8,13 +8,12 @@ use genokern_core::runtime::Monitor;
 use genokern_core::simulate::{MISSING, Mosaic};
 
 use crate::args::Args;
-use crate::job;
-use crate::reply::reply;
+use crate::job::{start, task};
 
 /// Gives the allele counts column by column, or none if they go to the bed file `path`.
 #[extendr]
 fn simulate_mosaic(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let (panel, n_haplotypes) = (args.bytes("panel")?, args.count("n_haplotypes")?);
         let variants = args.offsets("variants", panel.len() / n_haplotypes)?;
         let (switches, n_samples) = (args.doubles("switches")?, args.count("n_samples")?);
@@ -29,7 +28,7 @@ fn simulate_mosaic(args: List) -> Robj {
                 None => mosaic.counts(monitor),
             }
         };
-        job::spawn(args, work, |counts| {
+        task(work, |counts| {
             let call = |&count: &u8| {
                 if count == MISSING { Rint::na() } else { Rint::from(i32::from(count)) }
             };

@@ -1,66 +1,23 @@
-//! Columns of strings, to and from R, and the lines of text files.
+//! Columns of strings, to and from R, and text tables.
 
 use std::ffi::{c_char, c_int};
 use std::path::Path;
 
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
-use genokern_core::text::{Column, Packed, Strings, Text};
-use genokern_core::{Error, Kind, Result};
+use genokern_core::runtime::Monitor;
+use genokern_core::text::values::{self, Request, Values};
+use genokern_core::text::{Column, Dialect, Packed, Strings, Table, md5};
 
-use crate::args::Args;
-use crate::job;
-use crate::reply::reply;
+use crate::job::{start, task};
+use crate::reply::{doubles, reply};
 
 const CE_UTF8: c_int = 1;
 
 #[allow(improper_ctypes, reason = "SEXP is only ever a pointer to us")]
 unsafe extern "C" {
-    fn STRING_PTR_RO(x: SEXP) -> *const SEXP;
-    fn R_CHAR(x: SEXP) -> *const c_char;
-    fn LENGTH(x: SEXP) -> c_int;
     fn Rf_mkCharLenCE(text: *const c_char, len: c_int, encoding: c_int) -> SEXP;
     fn SET_STRING_ELT(x: SEXP, at: isize, value: SEXP);
-}
-
-/// A character vector, read in place. It lives as long as the slices of `Args` do.
-struct Characters(&'static [SEXP]);
-
-// SAFETY: R's strings never change or move, and reading them touches no state of R's.
-unsafe impl Send for Characters {}
-// SAFETY: as above.
-unsafe impl Sync for Characters {}
-
-impl Column for Characters {
-    fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    fn get(&self, at: usize) -> &[u8] {
-        // SAFETY: each element is a string of `LENGTH` bytes, which the vector keeps alive.
-        unsafe {
-            std::slice::from_raw_parts(R_CHAR(self.0[at]).cast(), LENGTH(self.0[at]) as usize)
-        }
-    }
-}
-
-pub type Shared = Box<dyn Column + Send>;
-
-/// The argument `name`: a character vector in UTF-8, or what `packed()` made.
-pub fn column(args: &Args, name: &str) -> Result<Shared> {
-    match args.optional(name).filter(Robj::is_string) {
-        Some(value) if value.is_empty() => Ok(Box::new(Characters(&[]))),
-        Some(value) => {
-            // SAFETY: it is a character vector, and the list of arguments keeps it alive.
-            let all =
-                unsafe { std::slice::from_raw_parts(STRING_PTR_RO(value.get()), value.len()) };
-            Ok(Box::new(Characters(all)))
-        }
-        None => {
-            let parts = args.list(name)?;
-            Ok(Box::new(Packed { text: parts.bytes("text")?, ends: parts.integers("ends")? }))
-        }
-    }
 }
 
 /// Strings as plain R data, without making an R string of each.
@@ -94,36 +51,112 @@ pub fn characters(strings: &dyn Column) -> Robj {
 #[extendr]
 fn strings_at(args: List) -> Robj {
     reply(args, |args| {
-        let strings = column(args, "strings")?;
+        let strings = args.strings("strings")?;
         let at = args.offsets("at", strings.count())?;
         let chosen = Strings::select(&*strings, at.iter().map(|&at| at as usize))?;
         Ok(if args.flag("pack")? { packed(&chosen).into() } else { characters(&chosen) })
     })
 }
 
-/// The lines of a file that are not empty, and their numbers.
+/// The first rows of a table, and its separator.
 #[extendr]
-fn text_lines(args: List) -> Robj {
-    reply(args, |args| {
+fn table_head(args: List) -> Robj {
+    start(args, |args| {
         let (path, encoding) = (args.text("path")?, args.text("encoding")?);
-        let work = move |monitor: &_| {
-            let text = Text::read_as(Path::new(&path), &encoding, monitor)?;
-            let (mut lines, mut numbers) = (Strings::default(), Vec::new());
-            for line in text.lines() {
-                let too_long = |_| Error::new(Kind::File, format!("'{path}' exceeds 2 GB."));
-                lines.push(line.text).map_err(too_long)?;
-                numbers.push(line.number as i32);
-            }
-            Ok((lines, numbers))
+        let work = move |monitor: &Monitor| {
+            let mut table = Table::open(
+                Path::new(&path),
+                Dialect { encoding: &encoding, lists: false },
+                monitor,
+            )?;
+            let (head, mut cells) = (table.head(), Strings::default());
+            head.iter().flat_map(|row| row.iter()).try_for_each(|cell| cells.push(cell))?;
+            let rows = head.iter().map(|row| {
+                [row.line, row.width(), row.iter().filter(|cell| values::is_number(cell)).count()]
+            });
+            Ok((cells, rows.collect::<Vec<_>>(), table.separator()))
         };
-        job::spawn(args, work, |(lines, numbers)| {
-            list!(text = characters(&lines), number = numbers)
+        task(work, |(cells, rows, separator)| {
+            let of_rows = |at: usize| rows.iter().map(|row| row[at] as i32).collect::<Vec<_>>();
+            let separator = char::from(separator).to_string();
+            list!(
+                cells = packed(&cells),
+                lines = of_rows(0),
+                widths = of_rows(1),
+                numbers = of_rows(2),
+                separator = separator
+            )
         })
+    })
+}
+
+/// The `wanted` columns from line `first` on; those that are `typed` as numbers, if they are.
+#[extendr]
+fn table_columns(args: List) -> Robj {
+    start(args, |args| {
+        let (path, encoding, missing) =
+            (args.text("path")?, args.text("encoding")?, args.texts("na")?);
+        let (first, width, typed) =
+            (args.count("first")?, args.count("width")?, args.bytes("typed")?);
+        let columns = args
+            .offsets("wanted", width)?
+            .into_iter()
+            .zip(typed)
+            .map(|(at, &typed)| (at as usize, typed != 0))
+            .collect();
+        let decimal_comma =
+            args.maybe("dec", |args, name| args.choice(name, &[(".", false), (",", true)]))?;
+        let work = move |monitor: &Monitor| {
+            let mut table = Table::open(
+                Path::new(&path),
+                Dialect { encoding: &encoding, lists: false },
+                monitor,
+            )?;
+            table.skip_to(first);
+            values::read(&mut table, &Request { width, columns, missing: &missing, decimal_comma })
+        };
+        task(work, |found| {
+            let least = |values: &Values| match values {
+                Values::Numbers { values, .. } => {
+                    values.iter().copied().fold(f64::INFINITY, f64::min)
+                }
+                Values::Text(_) => f64::INFINITY,
+            };
+            list!(
+                least = doubles(&found.values, least),
+                columns = List::from_values(found.values.into_iter().map(column_value)),
+                lines = found.lines,
+                dec = if found.decimal_comma { "," } else { "." }
+            )
+        })
+    })
+}
+
+fn column_value(values: Values) -> Robj {
+    match values {
+        Values::Text(cells) => characters(&cells),
+        Values::Numbers { values, whole: false } => doubles(&values, |&x| x).into(),
+        Values::Numbers { values, whole: true } => values
+            .iter()
+            .map(|&x| if x.is_nan() { i32::MIN } else { x as i32 })
+            .collect::<Vec<_>>()
+            .into(),
+    }
+}
+
+/// That of some `bytes`, with the first few taken for zeros.
+#[extendr]
+fn checksum(args: List) -> Robj {
+    reply(args, |args| {
+        let zeros = vec![0; args.count("blanked")?];
+        Ok(md5(&[&zeros, &args.bytes("bytes")?[zeros.len()..]]))
     })
 }
 
 extendr_module! {
     mod text;
     fn strings_at;
-    fn text_lines;
+    fn table_head;
+    fn table_columns;
+    fn checksum;
 }

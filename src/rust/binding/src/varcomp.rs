@@ -1,42 +1,46 @@
 //! Variance components. The whole sample is one batch.
 
 use extendr_api::prelude::*;
-use faer::{Mat, MatRef};
-use genokern_core::Result;
+use faer::Mat;
 use genokern_core::knn::batch::{self, Batch};
-use genokern_core::knn::{Basis, Network};
-use genokern_core::runtime::random::mix;
-use genokern_core::runtime::{Monitor, memory};
-use genokern_core::varcomp::{Equations, Problem, bounded, check, minque, reml, score};
+use genokern_core::knn::{Basis, Network, errors};
+use genokern_core::runtime::Monitor;
+use genokern_core::varcomp::search::{Evaluation, Search};
+use genokern_core::varcomp::{Equations, Problem, Settings, bounded, check, minque, reml, score};
+use genokern_core::{Error, Kind, Result};
 
 use crate::args::Args;
-use crate::job::{self, Job};
-use crate::knn::{gls_list, spawn};
+use crate::job::{Task, start, task};
+use crate::knn::{OwnedNetwork, footprint, gls_list, on_network};
 use crate::reply::{matrix, reply};
 
+fn batches<'r>(args: &Args<'r>) -> Result<Vec<Batch<'r>>> {
+    let n = args.list("network")?.matrices("offsets")?[0].nrows();
+    args.each("batches", |list| {
+        Ok(Batch { rows: list.offsets("rows", n)?, data: list.matrix("data")? })
+    })
+}
+
 /// Runs `work` on each of `args$batches`, with what `read` takes from that batch's list.
-fn map_batches<A: Send + Sync + 'static, T: Send + 'static, R: Into<Robj>>(
-    args: &Args,
-    read: impl Fn(&Args) -> Result<A>,
-    work: impl Fn(&Problem<'_>, &A) -> Result<T> + Send + Sync + 'static,
-    convert: impl Fn(T) -> R + 'static,
-) -> Result<ExternalPtr<Job>> {
-    let (n, lists) =
-        (args.list("network")?.matrices("offsets")?[0].nrows(), args.lists("batches")?);
-    let batch =
-        |list: &Args| Ok(Batch { rows: list.offsets("rows", n)?, data: list.matrix("data")? });
-    let batches = lists.iter().map(batch).collect::<Result<Vec<_>>>()?;
-    let extras = lists.iter().map(read).collect::<Result<Vec<_>>>()?;
+fn map_batches<'r, A: Send + Sync + 'r, T: Send + 'r, R: Into<Robj>>(
+    args: &Args<'r>,
+    read: impl Fn(&Args<'r>) -> Result<A>,
+    work: impl Fn(&Problem<'_>, &A) -> Result<T> + Send + Sync + 'r,
+    convert: impl Fn(T) -> R + 'r,
+) -> Result<Task<'r>> {
+    let (batches, extras) = (batches(args)?, args.each("batches", read)?);
     let run = move |network: &Network<'_>, monitor: &Monitor| {
         batch::map(network, &batches, monitor, |at, problem| work(problem, &extras[at]))
     };
-    spawn(args, run, move |all| List::from_values(all.into_iter().map(|one| convert(one).into())))
+    on_network(args, run, move |all| {
+        List::from_values(all.into_iter().map(|one| convert(one).into()))
+    })
 }
 
-fn reml_settings(args: &Args) -> Result<reml::Settings> {
+fn reml_settings(args: &Args) -> Result<Settings> {
     let control = args.list("control")?;
     let (floor, tolerance) = (control.number("floor")?, control.number("tolerance")?);
-    Ok(reml::Settings { floor, tolerance, max_steps: control.count("max_steps")? })
+    Ok(Settings { floor, tolerance, max_steps: control.count("max_steps")? })
 }
 
 #[extendr]
@@ -55,7 +59,7 @@ fn batch_reml(args: List) -> Robj {
             solution = gls_list(fit.gls)
         )
     };
-    reply(args, |args| map_batches(args, reml_settings, work, convert))
+    start(args, |args| map_batches(args, reml_settings, work, convert))
 }
 
 /// An empty list for a batch whose covariance is not positive definite at its prior.
@@ -70,38 +74,105 @@ fn batch_equations(args: List) -> Robj {
             list!(s = s, q = q, gram = gram, log_likelihood = log_likelihood)
         })
     };
-    reply(args, |args| map_batches(args, |batch| batch.doubles("prior"), work, convert))
+    start(args, |args| map_batches(args, |batch| batch.doubles("prior"), work, convert))
 }
 
 #[extendr]
 fn batch_repair(args: List) -> Robj {
-    let read = |batch: &Args| Ok([batch.doubles("prior")?, batch.doubles("weights")?]);
     let work = |problem: &Problem<'_>, [prior, weights]: &[&[f64]; 2]| {
         minque::repair(problem, prior, weights)
     };
-    reply(args, |args| map_batches(args, read, work, |phi| phi))
+    start(args, |args| {
+        map_batches(
+            args,
+            |batch| Ok([batch.doubles("prior")?, batch.doubles("weights")?]),
+            work,
+            |phi| phi,
+        )
+    })
 }
 
+/// An empty list for a batch whose covariance is not positive definite at `theta`.
 #[extendr]
-fn batch_forms(args: List) -> Robj {
-    let read =
-        |batch: &Args| Ok((batch.doubles("prior")?, batch.matrix("weights")?, batch.matrix("z")?));
-    let work = |problem: &Problem<'_>,
-                (prior, weights, z): &(&[f64], MatRef<'_, f64>, MatRef<'_, f64>)| {
-        minque::apply_forms(problem, prior, *weights, *z)
+fn batch_evaluation(args: List) -> Robj {
+    let work = |problem: &Problem<'_>, &(theta, settings): &(&[f64], Settings)| {
+        reml::evaluate(problem, theta, settings)
     };
-    let convert =
-        |all: Vec<memory::Dense>| List::from_values(all.iter().map(|one| matrix(one.as_ref())));
-    reply(args, |args| map_batches(args, read, work, convert))
+    let convert = |found: Option<Evaluation>| {
+        found.map_or(
+            list!(),
+            |Evaluation { log_likelihood, average: Equations { s, q }, traces }| {
+                list!(
+                    log_likelihood = log_likelihood,
+                    s = matrix(s.as_ref()),
+                    q = q,
+                    traces = traces
+                )
+            },
+        )
+    };
+    start(args, |args| {
+        map_batches(
+            args,
+            |batch| Ok((batch.doubles("theta")?, reml_settings(batch)?)),
+            work,
+            convert,
+        )
+    })
+}
+
+/// REML's search, for R to drive while its workers evaluate the batches.
+#[extendr]
+fn reml_search(args: List) -> Robj {
+    reply(args, |args| {
+        Ok(ExternalPtr::new(Search::new(args.doubles("start")?, reml_settings(args)?, false)))
+    })
+}
+
+/// Tells the search what the `batches` found at its trial point. Gives the next point, or the
+/// same one with whether it has `converged`.
+#[extendr]
+fn reml_step(args: List) -> Robj {
+    reply(args, |args| {
+        let search: Option<ExternalPtr<Search>> =
+            args.optional("search").and_then(|search| search.try_into().ok());
+        let mut search = search.ok_or_else(|| Error::new(Kind::Internal, "The search is gone."))?;
+        let evaluation = |batch: &Args, name: &str| {
+            let (average, traces) = (equations(batch)?, batch.doubles("traces")?.to_vec());
+            Ok(Evaluation { log_likelihood: batch.number(name)?, average, traces })
+        };
+        let all = args.each("batches", |batch| batch.maybe("log_likelihood", evaluation))?;
+        let end = search.tell(all.into_iter().reduce(|a, b| Some(a? + b?)).flatten())?;
+        Ok(list!(
+            theta = search.trial(),
+            steps = search.steps() as i32,
+            converged = end.map_or(Robj::from(()), Robj::from)
+        ))
+    })
+}
+
+/// The covariance of components that are quadratic forms, from each batch's `prior` and `weights`.
+#[extendr]
+fn quadratic_covariance(args: List) -> Robj {
+    start(args, |args| {
+        let forms =
+            args.each("batches", |batch| Ok((batch.doubles("prior")?, batch.matrix("weights")?)))?;
+        let (batches, genetic) = (batches(args)?, OwnedNetwork::new(&args.list("genetic")?)?);
+        let (phi, block) = (args.number("phi")?, footprint(args)?.probes_at_once());
+        let work = move |terms: &Network<'_>, monitor: &Monitor| {
+            errors::covariance([terms, &genetic.borrow()], phi, (&batches, &forms), block, monitor)
+        };
+        on_network(args, work, |covariance| matrix(covariance.as_ref()))
+    })
+}
+
+fn equations(args: &Args) -> Result<Equations> {
+    Ok(Equations { s: args.matrix("s")?.to_owned(), q: args.doubles("q")?.to_vec() })
 }
 
 #[extendr]
 fn solve_bounded(args: List) -> Robj {
-    reply(args, |args| {
-        let equations =
-            Equations { s: args.matrix("s")?.to_owned(), q: args.doubles("q")?.to_vec() };
-        bounded::solve(&equations, args.number("floor")?)
-    })
+    reply(args, |args| bounded::solve(&equations(args)?, args.number("floor")?))
 }
 
 #[extendr]
@@ -109,26 +180,12 @@ fn scaled_inverse(args: List) -> Robj {
     reply(args, |args| Ok(matrix(bounded::inverse(args.matrix("s")?)?.as_ref())))
 }
 
-/// A fixed matrix of scattered signs, for estimating traces.
-#[extendr]
-fn trace_probes(args: List) -> Robj {
-    reply(args, |args| {
-        let (rows, columns) = (args.count("rows")?, args.count("columns")?);
-        let mut signs = memory::zeros(rows, columns)?;
-        for (i, j) in (0..columns).flat_map(|j| (0..rows).map(move |i| (i, j))) {
-            signs[(i, j)] = if mix(mix(j as u64) ^ i as u64) & 1 == 0 { 1.0 } else { -1.0 };
-        }
-        Ok(matrix(signs.as_ref()))
-    })
-}
-
 #[extendr]
 fn kernel_fault(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
         let kernel = args.matrix("matrix")?;
         let rows = args.offsets("rows", kernel.nrows().min(kernel.ncols()))?;
-        job::spawn(
-            args,
+        task(
             move |monitor| check::fault(kernel, &rows, monitor),
             |fault| fault.map_or("none".into(), |fault| format!("{fault:?}").to_lowercase()),
         )
@@ -137,7 +194,8 @@ fn kernel_fault(args: List) -> Robj {
 
 #[extendr]
 fn score_test(args: List) -> Robj {
-    reply(args, |args| {
+    start(args, |args| {
+        footprint(args)?.check_testing()?;
         let (settings, data) = (reml_settings(args)?, args.matrix("data")?);
         let work = move |network: &Network<'_>, monitor: &Monitor| {
             score::test(
@@ -147,7 +205,7 @@ fn score_test(args: List) -> Robj {
                 monitor,
             )
         };
-        spawn(args, work, |test| {
+        on_network(args, work, |test| {
             list!(statistic = test.statistic, ln_p = test.tail.map(|tail| tail.ln_p))
         })
     })
@@ -158,10 +216,12 @@ extendr_module! {
     fn batch_reml;
     fn batch_equations;
     fn batch_repair;
-    fn batch_forms;
+    fn batch_evaluation;
+    fn reml_search;
+    fn reml_step;
+    fn quadratic_covariance;
     fn solve_bounded;
     fn scaled_inverse;
-    fn trace_probes;
     fn kernel_fault;
     fn score_test;
 }

@@ -7,11 +7,14 @@ pub mod scan;
 pub mod assoc;
 pub mod flm;
 pub mod knn;
+pub mod relatives;
 pub mod sieve;
+
+// Null models of the set tests.
+pub mod null;
 
 // Models.
 pub mod kernel;
-pub mod null;
 pub mod varcomp;
 
 // Data.

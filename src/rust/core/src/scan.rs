@@ -1,156 +1,354 @@
-//! Set tests across a genome: each set is read and cleaned once, then meets every test.
+//! Tests across a genome: each gene is read and cleaned once, then meets every mask, cut-off,
+//! weighting, trait and test.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::assoc::{Gamma, Kernel, Outcome, Pairing, SetTests, Test, Untested, Weights};
-use crate::geno::Source;
-use crate::geno::block::{Block, Cleaner, Fate, Samples, Summary};
-use crate::null::Null;
+use crate::assoc::{Gamma, Kernel, Outcome, Scores, Set, Test, Untested, Weights, single};
+use crate::geno::block::{Block, Cleaner, Status, Summary};
+use crate::geno::{RowReader, Rows, Source};
+use crate::null::Nulls;
 use crate::runtime::Monitor;
+
+/// Single variants are cleaned so many at a time, which share each pass over the covariates.
+const VARIANTS_AT_ONCE: usize = 64;
+/// A set needs one minor allele, but for the rounding of dosages.
+const LEAST_COUNT: f64 = 1.0 - 1e-6;
 
 /// The members of all sets, one set after the other.
 pub struct Members<'a> {
+    /// The sets of each gene, which are read together.
+    pub genes: Vec<Range<usize>>,
     pub sets: Vec<Range<usize>>,
     pub variants: Vec<u32>,
-    /// Given weights, which replace the settings'.
-    pub weights: Option<&'a [f64]>,
     /// Whether to count the second allele at a frequency of one half; empty if never.
     pub flip_ties: &'a [u8],
     /// Whether the member is already among the covariates; empty if none is.
     pub conditioned: &'a [u8],
+    /// For each gene, the one trait that it meets, counted through the cohorts; empty if each meets them all.
+    pub paired: Vec<u32>,
 }
 
-#[derive(Clone)]
-pub struct Settings {
+#[derive(Clone, Copy)]
+pub enum Weighting<'a> {
+    /// Beta weights, beside equal ones for some parts of the omnibus.
+    Default,
+    Rule(Weights),
+    /// One for each member.
+    Given(&'a [f64]),
+}
+
+pub struct Settings<'a> {
     pub tests: Vec<Test>,
-    pub weights: Weights,
+    pub weightings: Vec<Weighting<'a>>,
+    pub max_mafs: Vec<f64>,
     pub gamma: Gamma,
     pub kernel: Kernel,
     pub max_missing: f64,
-    pub max_maf: f64,
-    /// The most that one set's cleaned genotypes may take.
+    /// The most that one gene's cleaned genotypes may take.
     pub max_bytes: usize,
 }
 
 /// Null models on the same samples, which share the cleaning.
-pub struct Cohort {
-    pub samples: Samples,
-    pub nulls: Vec<Null>,
+pub struct Cohort<'a> {
+    pub rows: Rows,
+    pub nulls: Vec<Nulls<'a>>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
-    pub variants: usize,
+    pub variants: u32,
     pub minor_count: f64,
     /// Samples with at least half a minor allele at some variant.
-    pub carriers: usize,
+    pub carriers: u32,
 }
 
+pub type Row = (Tally, Outcome);
+
 pub struct Scan<'a> {
-    pub source: Box<dyn Source>,
+    pub source: Box<dyn Source + 'a>,
     pub members: Members<'a>,
-    pub settings: Settings,
-    pub cohorts: Vec<Cohort>,
+    pub settings: Settings<'a>,
+    pub cohorts: Vec<Cohort<'a>>,
+}
+
+/// A block, with the place in it of each of some consecutive members.
+#[derive(Default)]
+struct Gene {
+    block: Block,
+    first_member: usize,
+    places: Vec<usize>,
+    fits: bool,
+}
+
+impl Gene {
+    fn place(&self, member: usize) -> usize {
+        self.places[member - self.first_member]
+    }
+}
+
+fn flagged(flags: &[u8], member: usize) -> bool {
+    flags.get(member).is_some_and(|&flag| flag != 0)
 }
 
 impl Scan<'_> {
-    /// A row for each set, null and test, in that order of nesting.
-    pub fn run(&self, monitor: &Monitor) -> Result<Vec<(Tally, Outcome)>> {
+    /// A row for each set, cut-off, weighting, trait and test, in that order of nesting.
+    pub fn run(&self, monitor: &Monitor) -> Result<Vec<Row>> {
         monitor.plan(self.members.sets.len());
-        let one_set = |block: &mut Block, (at, set): (usize, &Range<usize>)| {
-            let mut rows = Vec::new();
-            for cohort in &self.cohorts {
-                self.test_set(set, cohort, block, &mut rows, monitor)?;
+        each_in_order(self.members.genes.len(), |gene, at| {
+            let sets = &self.members.sets[self.members.genes[at].clone()];
+            let mut views =
+                vec![
+                    Vec::new();
+                    sets.len() * self.settings.max_mafs.len() * self.settings.weightings.len()
+                ];
+            let members = sets[0].start..sets[sets.len() - 1].end;
+            for meetings in self.meetings(at).chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+                self.read(
+                    members.clone(),
+                    &mut meetings[0].0.rows.reader(&*self.source),
+                    gene,
+                    monitor,
+                )?;
+                for (_, nulls, traits) in meetings {
+                    self.test_gene(
+                        gene,
+                        sets,
+                        &Scores::new(&gene.block, nulls, traits.clone(), monitor),
+                        &mut views,
+                    )?;
+                }
             }
-            monitor.advance(1).map(|()| (at, rows))
-        };
-        // Each thread takes the next set when it is free, and keeps its block's memory.
-        let sets = self.members.sets.iter().enumerate().par_bridge();
-        let mut found: Vec<_> = sets.map_init(Block::default, one_set).collect::<Result<_>>()?;
-        found.sort_unstable_by_key(|set| set.0);
-        Ok(found.into_iter().flat_map(|set| set.1).collect())
+            monitor.advance(sets.len()).map(|()| views.concat())
+        })
     }
 
-    fn test_set(
+    /// The nulls that a gene meets, with their cohort and which of their traits.
+    fn meetings(&self, gene: usize) -> Vec<(&Cohort<'_>, &Nulls<'_>, Range<usize>)> {
+        let wanted = self
+            .members
+            .paired
+            .get(gene)
+            .map_or(0..usize::MAX, |&one| one as usize..one as usize + 1);
+        let all = self
+            .cohorts
+            .iter()
+            .flat_map(|cohort| cohort.nulls.iter().map(move |nulls| (cohort, nulls)));
+        let own = all.scan(0, |before, (cohort, nulls)| {
+            let first = std::mem::replace(before, *before + nulls.n_traits());
+            Some((
+                cohort,
+                nulls,
+                wanted.start.saturating_sub(first)
+                    ..wanted.end.saturating_sub(first).min(nulls.n_traits()),
+            ))
+        });
+        own.filter(|meeting| !meeting.2.is_empty()).collect()
+    }
+
+    /// What cleaning makes of every member, and its weight, for the first null and weighting.
+    pub fn inspect(&self, monitor: &Monitor) -> Result<Vec<(Summary, f64)>> {
+        self.each_member(&self.cohorts[0], monitor, |gene, members| {
+            let of_member = |member| {
+                let summary = self.summary(gene, member, &self.cohorts[0].nulls[0], self.cleaner());
+                (summary, self.settings.weightings[0].of(member, summary.maf))
+            };
+            Ok(members.map(of_member).collect())
+        })
+    }
+
+    /// Each member alone, by cohort, then member, then trait.
+    pub fn run_singles(&self, monitor: &Monitor) -> Result<Vec<Vec<(Summary, Outcome)>>> {
+        let of_cohort = |cohort: &Cohort| {
+            self.each_member(cohort, monitor, |gene, members| {
+                let scores = cohort
+                    .nulls
+                    .iter()
+                    .map(|nulls| Scores::new(&gene.block, nulls, 0..nulls.n_traits(), monitor));
+                let (scores, mut rows): (Vec<_>, _) = (scores.collect(), Vec::new());
+                for (member, scores) in
+                    members.flat_map(|member| scores.iter().map(move |scores| (member, scores)))
+                {
+                    let summary = self.summary(gene, member, scores.nulls, self.cleaner());
+                    let column = gene.block.variants[gene.place(member)].column;
+                    let test = |null| match summary.status {
+                        Status::Used if summary.minor_count < LEAST_COUNT => Err(Untested::TooRare),
+                        Status::Used if !gene.fits => Err(Untested::TooLarge),
+                        Status::Used => single::test(scores, null, column),
+                        status => Err(Untested::Dropped(status)),
+                    };
+                    rows.extend(scores.nulls().map(|null| (summary, test(null))));
+                }
+                Ok(rows)
+            })
+        };
+        self.cohorts.iter().map(of_cohort).collect()
+    }
+
+    fn each_member<T: Send>(
         &self,
-        set: &Range<usize>,
         cohort: &Cohort,
-        block: &mut Block,
-        rows: &mut Vec<(Tally, Outcome)>,
+        monitor: &Monitor,
+        work: impl Fn(&Gene, Range<usize>) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let count = self.members.variants.len();
+        monitor.plan(count);
+        each_in_order(count.div_ceil(VARIANTS_AT_ONCE), |gene, at| {
+            let members = at * VARIANTS_AT_ONCE..count.min((at + 1) * VARIANTS_AT_ONCE);
+            self.read(members.clone(), &mut cohort.rows.reader(&*self.source), gene, monitor)?;
+            let found = work(gene, members.clone())?;
+            monitor.advance(members.len()).map(|()| found)
+        })
+    }
+
+    fn cleaner(&self) -> Cleaner {
+        let max_maf = self.settings.max_mafs.iter().copied().fold(0.0, f64::max);
+        Cleaner { max_missing: self.settings.max_missing, max_maf }
+    }
+
+    /// Reads each variant once, in the order of the file.
+    fn read(
+        &self,
+        members: Range<usize>,
+        reader: &mut RowReader,
+        gene: &mut Gene,
         monitor: &Monitor,
     ) -> Result<()> {
-        let Settings { tests, gamma, kernel, .. } = &self.settings;
-        let (tally, obstacle) = self.read_set(set, &cohort.samples, block, monitor)?;
-        for null in &cohort.nulls {
-            let pairing = Pairing::new(block, null);
-            let set = SetTests::new(&pairing, *gamma, *kernel, monitor);
-            for &test in tests {
-                rows.push((tally, obstacle.clone().map_or_else(|| set.outcome(test), Err)));
-                monitor.check()?;
+        let (variants, cleaner) = (&self.members.variants, self.cleaner());
+        let mut order: Vec<usize> = members.clone().collect();
+        order.sort_by_key(|&member| variants[member]);
+        gene.block.clear(reader.n_samples());
+        gene.places.resize(members.len(), 0);
+        (gene.first_member, gene.fits) = (members.start, true);
+        for same in order.chunk_by(|&a, &b| variants[a] == variants[b]) {
+            monitor.check()?;
+            same.iter()
+                .for_each(|member| gene.places[member - members.start] = gene.block.variants.len());
+            let flip_tie = flagged(self.members.flip_ties, same[0]);
+            cleaner.add(
+                reader.read(variants[same[0]] as usize)?,
+                flip_tie,
+                gene.fits,
+                &mut gene.block,
+            );
+            gene.fits = gene.block.bytes() <= self.settings.max_bytes;
+        }
+        gene.block.finish();
+        Ok(())
+    }
+
+    /// What becomes of a member, under one null and cut-off.
+    fn summary(&self, gene: &Gene, member: usize, nulls: &Nulls, cleaner: Cleaner) -> Summary {
+        let variant = &gene.block.variants[gene.place(member)];
+        let status = match variant.summary.status {
+            _ if flagged(self.members.conditioned, member) => Status::ConditionedOn,
+            Status::Used if cleaner.is_too_common(variant.summary.maf) => Status::TooCommon,
+            Status::Used => nulls.judge_gaps(gene.block.gaps(variant), cleaner),
+            status => status,
+        };
+        Summary { status, ..variant.summary }
+    }
+
+    /// Adds to each view's rows those of the scores' traits.
+    fn test_gene(
+        &self,
+        gene: &Gene,
+        sets: &[Range<usize>],
+        scores: &Scores,
+        views: &mut [Vec<Row>],
+    ) -> Result<()> {
+        let Settings { tests, weightings, max_mafs, .. } = &self.settings;
+        let choices =
+            sets.iter().flat_map(|set| max_mafs.iter().map(move |&max_maf| (set, max_maf)));
+        for ((members, max_maf), views) in choices.zip(views.chunks_mut(weightings.len())) {
+            let cleaner = Cleaner { max_maf, ..self.cleaner() };
+            let summaries = members
+                .clone()
+                .map(|member| (member, self.summary(gene, member, scores.nulls, cleaner)));
+            let used: Vec<_> =
+                summaries.filter(|(_, summary)| summary.status == Status::Used).collect();
+            let tally = tally(gene, &used);
+            let obstacles = [
+                (members.is_empty(), Untested::Empty),
+                (used.is_empty(), Untested::AllDropped),
+                (tally.minor_count < LEAST_COUNT, Untested::TooRare),
+                (!gene.fits, Untested::TooLarge),
+            ];
+            let obstacle =
+                obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1);
+            for (&weighting, rows) in weightings.iter().zip(views) {
+                let set = obstacle
+                    .clone()
+                    .map_or_else(|| self.weigh(gene, &used, weighting, scores), Err);
+                for null in scores.nulls() {
+                    let set = set.as_ref().map(|set| set.tests(null));
+                    for &test in tests {
+                        rows.push((
+                            tally,
+                            set.as_ref()
+                                .map_or_else(|why| Err((*why).clone()), |set| set.outcome(test)),
+                        ));
+                        scores.monitor.check()?;
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    /// Fills `block`, and says why it cannot be tested, if it cannot.
-    fn read_set(
+    fn weigh<'s>(
         &self,
-        set: &Range<usize>,
-        samples: &Samples,
-        block: &mut Block,
-        monitor: &Monitor,
-    ) -> Result<(Tally, Option<Untested>)> {
-        let (mut cleaner, mut tally) = (self.cleaner(samples), Tally::default());
-        let fits = |block: &Block| block.bytes() <= self.settings.max_bytes;
-        block.clear(samples.count());
-        for member in set.clone() {
-            monitor.check()?;
-            let (summary, weight) = self.read(member, &mut cleaner);
-            if summary.fate == Fate::Used {
-                tally.variants += 1;
-                tally.minor_count += summary.minor_count;
-                if fits(block) {
-                    cleaner.append(&summary, weight, block);
-                }
-            }
+        gene: &'s Gene,
+        used: &[(usize, Summary)],
+        weighting: Weighting,
+        scores: &'s Scores<'s>,
+    ) -> std::result::Result<Set<'s>, Untested> {
+        let weights = || {
+            used.iter()
+                .map(|(member, summary)| (gene.place(*member), weighting.of(*member, summary.maf)))
+        };
+        let largest = weights().fold(0.0, |most, (_, weight)| weight.abs().max(most));
+        if largest == 0.0 {
+            return Err(Untested::ZeroWeights);
         }
-        tally.carriers = cleaner.carriers();
-        block.merge_duplicates();
-        let obstacles = [
-            (set.is_empty(), Untested::Empty),
-            (tally.variants == 0, Untested::AllDropped),
-            (!fits(block), Untested::TooLarge),
-            (block.total_omega() == 0.0, Untested::ZeroWeights),
-        ];
-        Ok((tally, obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1)))
+        // A power of two changes no digit, and keeps the weights' powers from underflowing.
+        let unit = largest.log2().floor().exp2();
+        let weighted = gene.block.weighted(weights().map(|(place, weight)| (place, weight / unit)));
+        let equal = || gene.block.weighted(weights().map(|(place, _)| (place, 1.0)));
+        let uniform = matches!(weighting, Weighting::Default).then(equal);
+        Ok(Set::new(scores, (weighted, unit), uniform, (self.settings.gamma, self.settings.kernel)))
     }
+}
 
-    /// What cleaning makes of every member, with its weight, for the first cohort.
-    pub fn inspect(&self, monitor: &Monitor) -> Result<Vec<(Summary, f64)>> {
-        let inspect =
-            |cleaner: &mut Cleaner, member| monitor.check().map(|()| self.read(member, cleaner));
-        let members = (0..self.members.variants.len()).into_par_iter();
-        members.map_init(|| self.cleaner(&self.cohorts[0].samples), inspect).collect()
-    }
-
-    fn cleaner<'s>(&self, samples: &'s Samples) -> Cleaner<'s> {
-        Cleaner::new(samples, self.settings.max_missing, self.settings.max_maf)
-    }
-
-    fn read(&self, member: usize, cleaner: &mut Cleaner) -> (Summary, f64) {
-        let Members { variants, weights, flip_ties, conditioned, .. } = &self.members;
-        let flagged = |flags: &[u8]| flags.get(member).is_some_and(|&flag| flag != 0);
-        let mut summary =
-            cleaner.read(self.source.calls(variants[member] as usize), flagged(flip_ties));
-        if flagged(conditioned) {
-            summary.fate = Fate::ConditionedOn;
+impl Weighting<'_> {
+    fn of(self, member: usize, maf: f64) -> f64 {
+        match self {
+            Self::Default => Weights::Beta.of(maf),
+            Self::Rule(rule) => rule.of(maf),
+            Self::Given(weights) => weights[member],
         }
-        (
-            summary,
-            weights.map_or_else(|| self.settings.weights.of(summary.maf), |given| given[member]),
-        )
     }
+}
+
+fn tally(gene: &Gene, used: &[(usize, Summary)]) -> Tally {
+    let mut counts: Vec<f64> = used.iter().map(|(_, summary)| summary.minor_count).collect();
+    // The variants' order must not change even the rounding.
+    counts.sort_by(f64::total_cmp);
+    let places = used.iter().map(|(member, _)| gene.place(*member));
+    let carriers = if gene.fits { gene.block.count_carriers(places) as u32 } else { 0 };
+    Tally { variants: used.len() as u32, minor_count: counts.iter().sum::<f64>() + 0.0, carriers }
+}
+
+/// Each thread takes the next piece of work when it is free, and keeps its block's memory.
+fn each_in_order<T: Send>(
+    count: usize,
+    work: impl Fn(&mut Gene, usize) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let found =
+        (0..count).par_bridge().map_init(Gene::default, |gene, at| Ok((at, work(gene, at)?)));
+    let mut found: Vec<_> = found.collect::<Result<_>>()?;
+    found.sort_unstable_by_key(|piece| piece.0);
+    Ok(found.into_iter().flat_map(|piece| piece.1).collect())
 }

@@ -4,14 +4,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
-use genokern_core::geno::store::{self, Destination};
+use genokern_core::geno::bed::{Bed, Encoding};
+use genokern_core::geno::store::Destination;
 use genokern_core::geno::{plink, qc, vcf};
 use genokern_core::runtime::{self, Monitor, random};
 use genokern_core::sets::locate::Catalogue;
-use genokern_core::sets::members::{self, Mask};
+use genokern_core::sets::masks::{self, Mask};
 use genokern_core::sets::resolve::{self, Duplicates, Listed, Spans};
-use genokern_core::sets::{Layout, ranges};
-use genokern_core::text::{Column, Text};
+use genokern_core::sets::{Layout, members, ranges};
+use genokern_core::text::Column;
 use genokern_core::{Kind, Result};
 use rand::RngExt;
 
@@ -75,8 +76,9 @@ fn vcf_and_bcf() {
             let to = Destination { path: copy.clone(), partial: path.with_extension("partial") };
             let found = vcf::convert(path, dosage, to, monitor)?;
             let (n, m) = (found.samples.count(), found.variants.pos.len());
-            let source = store::open(&copy, found.dosage, n, m).expect("the copy is whole");
-            assert!(qc::summarise(&*source, monitor)?.iter().all(|variant| variant.hwe_p <= 1.0));
+            let encoding = if found.dosage { Encoding::Floats } else { Encoding::Calls };
+            let source = Bed::open(&copy, encoding, n, m).expect("the copy is whole");
+            assert!(qc::summarise(&source, monitor)?.iter().all(|variant| variant.hwe_p <= 1.0));
             Ok(())
         };
         read(None).and(read(Some(false)))
@@ -116,21 +118,26 @@ fn sets() {
         "#!x\n1\ts\tgene\t1\t50\t.\t+\t.\tgene_id \"E\"; gene_name \"A\";\n",
     ];
     fuzz("sets", &seeds.map(str::as_bytes), |path, monitor| {
-        let text = Text::read(path, monitor)?;
-        let layout = Layout::of(&text)?;
+        let mut layout = Layout::open(path, monitor)?;
         let format = layout.format()?;
         if format.has_ranges() {
-            let sets = ranges::read(&layout, format, monitor)?;
+            let sets = ranges::read(&mut layout, format)?;
             let spans = Spans { chr: &sets.chr, start: &sets.start, end: &sets.end };
             let found = resolve::by_range(&spans, &sets.chr, &sets.end, monitor)?;
             assert_eq!(found.size.len(), sets.name.count());
             return Ok(());
         }
         let masks = [Mask { name: "m".into(), labels: vec!["lof".into()] }];
-        let _ = members::read(&layout, format, None, &masks, monitor);
-        let sets = members::read(&layout, format, None, &[], monitor)?;
-        let listed = Listed { size: &sets.size, names: &sets.ids, weights: &sets.weights };
-        let variants = Catalogue { id: &sets.name, loci: None };
+        let sets = members::read(&mut layout, format)?;
+        let _ = masks::check(&masks, &masks::own_labels(&sets))
+            .and_then(|_| masks::apply(&sets, &masks));
+        let sets = masks::apply(&sets, &[])?;
+        let listed = Listed {
+            size: &sets.size,
+            names: &sets.ids,
+            weights: faer::MatRef::from_column_major_slice(&[], 0, 0),
+        };
+        let variants = Catalogue { id: &sets.gene, loci: None, alleles: None };
         let found = resolve::by_name(&listed, &variants, Duplicates::All, monitor)?;
         assert_eq!(found.size.iter().sum::<i32>() as usize, found.columns.len());
         Ok(())
@@ -140,16 +147,17 @@ fn sets() {
 #[test]
 fn weights_masks_and_annotations() {
     fuzz("weights", &[b"v1 0.5\nv2 2\n"], |path, monitor| {
-        let text = Text::read(path, monitor)?;
-        let layout = Layout::of(&text)?;
-        members::read_masks(&layout, monitor).and(members::read_weights(&layout, monitor)).map(drop)
+        let masks = masks::read(&mut Layout::open(path, monitor)?);
+        masks.and(members::read_weights(&mut Layout::open(path, monitor)?, &[])).map(drop)
     });
     fuzz("annotations", &[b"v1 A lof\nv2 A x\n"], |path, monitor| {
         let list = path.with_extension("list");
         fs::write(&list, "A 1 10 v1,v2,v3\n").unwrap();
-        let (list, labels) = (Text::read(&list, monitor)?, Text::read(path, monitor)?);
-        let (list, labels) = (Layout::of(&list)?, Layout::of(&labels)?);
+        let mut list = Layout::open(&list, monitor)?;
+        let format = list.format()?;
+        let mut sets = members::read(&mut list, format)?;
+        let labels = masks::annotate(&mut Layout::open(path, monitor)?, &mut sets)?;
         let masks = [Mask { name: "m".into(), labels: vec!["lof".into()] }];
-        members::read(&list, list.format()?, Some(&labels), &masks, monitor).map(drop)
+        masks::check(&masks, &labels).and_then(|_| masks::apply(&sets, &masks)).map(drop)
     });
 }

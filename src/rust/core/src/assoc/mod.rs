@@ -3,20 +3,25 @@
 mod burden;
 mod car;
 mod ggrf;
-mod imbalance;
 mod omnibus;
 mod scores;
 mod set;
 mod similarity;
+pub mod single;
 mod skat;
 mod skato;
+mod skewed;
 mod spectrum;
 mod weights;
 
-pub use burden::Pairing;
-pub use set::SetTests;
+pub use omnibus::{LARGEST_OF_FEW, cauchy};
+pub use scores::Scores;
+pub use set::Set;
 pub use weights::Weights;
 
+use std::borrow::Cow;
+
+use crate::geno::block::Status;
 use crate::quadform::Tail;
 use crate::{Error, Kind};
 
@@ -27,7 +32,27 @@ pub enum Test {
     Burden,
     SkatO,
     Ggrf,
+    AcatV,
     Omnibus,
+}
+
+/// The parts of the omnibus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Skat,
+    Burden,
+    UniformSkat,
+    AcatV,
+    Car,
+}
+
+impl Part {
+    pub const ALL: [Self; 5] =
+        [Self::Skat, Self::Burden, Self::UniformSkat, Self::AcatV, Self::Car];
+
+    pub fn name(self) -> &'static str {
+        ["skat", "burden", "skat.uniform", "acatv", "car"][self as usize]
+    }
 }
 
 /// The spatial dependence of the CAR model.
@@ -49,19 +74,29 @@ pub enum Kernel {
 
 /// One test of one set. What does not apply to the test is NaN.
 #[derive(Clone, Copy, Debug)]
-pub struct Finding {
+pub struct TestResult {
     pub statistic: f64,
     pub tail: Tail,
     pub gamma: f64,
     pub rho: f64,
     pub effect: f64,
     pub standard_error: f64,
+    /// The omnibus's strongest part.
+    pub lead: Option<Part>,
 }
 
-impl Finding {
+impl TestResult {
     pub fn new(statistic: f64, tail: Tail) -> Self {
         let none = f64::NAN;
-        Self { statistic, tail, gamma: none, rho: none, effect: none, standard_error: none }
+        Self {
+            statistic,
+            tail,
+            gamma: none,
+            rho: none,
+            effect: none,
+            standard_error: none,
+            lead: None,
+        }
     }
 }
 
@@ -70,15 +105,18 @@ impl Finding {
 pub enum Untested {
     Empty,
     AllDropped,
+    Dropped(Status),
+    TooRare,
     ZeroWeights,
     Disconnected,
     Explained,
     NeedsHardCalls,
+    NotForCaseControl,
     TooLarge,
     Failed(Error),
 }
 
-pub type Outcome = Result<Finding, Untested>;
+pub type Outcome = Result<TestResult, Untested>;
 
 impl From<Error> for Untested {
     fn from(error: Error) -> Self {
@@ -87,16 +125,19 @@ impl From<Error> for Untested {
 }
 
 impl Untested {
-    pub fn describe(&self) -> &'static str {
-        match self {
+    pub fn describe(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
             Self::Empty => "no variants",
             Self::AllDropped => "no usable variants",
+            Self::Dropped(status) => status.describe(),
+            Self::TooRare => "less than one minor allele",
             Self::ZeroWeights => "all weights are zero",
             Self::Disconnected => "disconnected similarity graph",
             Self::Explained => "explained by the covariates",
-            Self::NeedsHardCalls => "IBS needs hard calls for a case-control trait",
+            Self::NeedsHardCalls => "IBS needs hard calls for this kind of trait",
+            Self::NotForCaseControl => "not for a case-control trait",
             Self::TooLarge => "too large for the memory budget",
-            Self::Failed(_) => "numerical failure",
-        }
+            Self::Failed(error) => return format!("numerical failure: {error}").into(),
+        })
     }
 }

@@ -2,31 +2,49 @@
 
 use std::f64::consts::PI;
 
-use super::{Finding, Outcome, Untested};
+use super::{Outcome, Part, TestResult, Untested};
 use crate::quadform::Tail;
 
-/// A p-value of 1 has a score of minus infinity, which would cancel any evidence.
-const LARGEST_P: f64 = 0.9999;
+/// Among a few tests, a p-value of 0.99 would cancel one of 0.01. This cap raises the size at
+/// 0.05 by at most 6%.
+pub const LARGEST_OF_FEW: f64 = 0.9;
+/// Among many, such a cap would add up to a bias. This one only keeps the scores finite.
+pub const LARGEST_OF_MANY: f64 = 0.9999;
 
-/// Combines the tests that apply to the set, with equal weights.
-pub fn combine(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
-    let (mut tails, mut reason) = (Vec::new(), Untested::Empty);
-    for outcome in outcomes {
+/// The weighted mean of the tails' Cauchy scores, with its own tail.
+pub fn cauchy(tails: &[(Tail, f64)], largest_p: f64) -> Option<TestResult> {
+    let least = tails.iter().map(|(tail, _)| *tail).reduce(Tail::min)?;
+    let total: f64 = tails.iter().map(|(_, weight)| weight).sum();
+    let mean = |of: &dyn Fn(Tail) -> f64| {
+        tails.iter().map(|&(tail, weight)| weight * of(tail)).sum::<f64>() / total
+    };
+    let statistic = mean(&|tail| (PI * tail.p().min(largest_p)).tan().recip());
+    // Far out it is the harmonic mean, which logarithms can hold.
+    let shares = mean(&|tail| (least.ln_p - tail.ln_p).exp());
+    let tail = match least.p() > 1e-100 {
+        true => Tail::new(1.0_f64.atan2(statistic) / PI).resting_on(least),
+        false if shares.is_nan() => least,
+        false => least.times(shares.recip()),
+    };
+    Some(TestResult::new(statistic, tail))
+}
+
+/// Combines the parts that apply to the set, with equal weights, and names the strongest.
+pub fn combine(parts: impl Iterator<Item = (Part, Outcome)>) -> Outcome {
+    let (mut tails, mut names, mut reason) = (Vec::new(), Vec::new(), Untested::Empty);
+    for (part, outcome) in parts {
         match outcome {
-            Ok(finding) => tails.push(finding.tail),
+            Ok(result) => {
+                tails.push((result.tail, 1.0));
+                names.push(part);
+            }
             Err(untested @ (Untested::Failed(_) | Untested::TooLarge)) => return Err(untested),
             Err(untested) => reason = untested,
         }
     }
-    let least = tails.iter().copied().reduce(Tail::min).ok_or(reason)?;
-    let count = tails.len() as f64;
-    let score = |tail: &Tail| (PI * tail.p().min(LARGEST_P)).tan().recip();
-    let statistic = tails.iter().map(score).sum::<f64>() / count;
-    if least.p() > 1e-100 {
-        return Ok(Finding::new(statistic, Tail::new(1.0_f64.atan2(statistic) / PI)));
-    }
-    // This far out it is the harmonic mean, which logarithms can hold.
-    let shares: f64 = tails.iter().map(|tail| (least.ln_p - tail.ln_p).exp()).sum();
-    let tail = if shares.is_nan() { least } else { least.times(count / shares) };
-    Ok(Finding::new(statistic, tail))
+    let combined = cauchy(&tails, LARGEST_OF_FEW).ok_or(reason)?;
+    // Where parts agree up to rounding, as for one variant, the first is named.
+    let lead = (0..tails.len())
+        .reduce(|a, b| if tails[b].0.ln_p < tails[a].0.ln_p - 1e-6 { b } else { a });
+    Ok(TestResult { lead: lead.map(|at| names[at]), ..combined })
 }

@@ -1,6 +1,6 @@
 //! The weighted IBS similarity between samples, as an operator.
 
-use crate::geno::block::Block;
+use crate::geno::block::Weighted;
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
@@ -9,7 +9,7 @@ use crate::linalg::vectorised;
 /// Since `|a - b| = a + b - 2 min(a, b)`, `S = 2C + u1' + 1u'`, where `u = ½ - Σ w g` and
 /// `C = Σ w min(g_i, g_j)` is sparse in the minor alleles.
 pub struct Similarity<'a> {
-    pub block: &'a Block,
+    pub set: &'a Weighted<'a>,
     /// `1 / Σω`
     pub unit: f64,
     /// `u`
@@ -17,18 +17,23 @@ pub struct Similarity<'a> {
 }
 
 impl<'a> Similarity<'a> {
-    pub fn new(block: &'a Block) -> Self {
-        let unit = block.total_omega().recip();
-        let mut margin = block.combine(|_, column| column.omega * unit / -2.0);
+    pub fn new(set: &'a Weighted<'a>) -> Self {
+        let unit = set.total_omega().recip();
+        let mut margin = set.combine(|_, column| column.omega * unit / -2.0);
         margin.iter_mut().for_each(|margin| *margin += 0.5);
-        Self { block, unit, margin }
+        Self { set, unit, margin }
+    }
+
+    /// The row sums of `S` less its diagonal.
+    pub fn degrees(&self) -> Vec<f64> {
+        self.row_sums().into_iter().map(|sum| sum - 1.0).collect()
     }
 
     /// `S 1`
-    pub fn row_sums(&self) -> Vec<f64> {
+    fn row_sums(&self) -> Vec<f64> {
         let (n, total) = (self.margin.len() as f64, self.margin.iter().sum::<f64>());
         let mut sums: Vec<f64> = self.margin.iter().map(|margin| margin * n + total).collect();
-        self.block.add_minimum_row_sums(self.unit, &mut sums);
+        self.set.add_minimum_row_sums(self.unit, &mut sums);
         sums
     }
 
@@ -59,17 +64,17 @@ impl<'a> Similarity<'a> {
                 }
             },
         );
-        self.block.add_minimum_kernel(self.unit, x, out);
+        self.set.add_minimum_kernel(self.unit, x, out);
     }
 
     /// Two samples have no similarity only if they are opposite homozygotes throughout, so
     /// the graph falls apart only if there are just two such patterns.
     pub fn is_disconnected(&self) -> bool {
         let weighted: Vec<_> =
-            self.block.columns.iter().filter(|column| column.omega > 0.0).take(3).collect();
+            self.set.columns.iter().filter(|column| column.omega > 0.0).take(3).collect();
         let homozygous =
-            weighted.iter().all(|column| self.block.runs(column).all(|run| run.0 == 2.0));
-        let carriers: usize = weighted.iter().map(|column| self.block.carriers(column).len()).sum();
+            weighted.iter().all(|column| self.set.runs(column).all(|run| run.0 == 2.0));
+        let carriers: usize = weighted.iter().map(|column| self.set.carriers(column).len()).sum();
         let complementary =
             || carriers == self.margin.len() && self.margin.iter().all(|&margin| margin < 0.5);
         homozygous && (weighted.len() == 1 || (weighted.len() == 2 && complementary()))

@@ -5,99 +5,117 @@
 
 use std::cell::OnceCell;
 
-use super::imbalance::{Imbalance, kernel_diagonal};
-use super::scores::Scores;
+use super::scores::{ROUNDING, Scores, View};
+use super::skewed::{Skewed, kernel_diagonal};
 use super::spectrum::{self, SampleKernel};
-use super::{Finding, Kernel, Outcome, Pairing, Untested};
-use crate::Result;
-use crate::geno::block::Block;
-use crate::linalg::dot;
+use super::{Kernel, Outcome, TestResult, Untested};
+use crate::geno::block::Weighted;
 use crate::null::Null;
 use crate::quadform::{Spectrum, Tail};
 use crate::runtime::Monitor;
 
 pub struct Skat<'a> {
-    pub scores: Scores<'a>,
-    /// Of `Q_0`, with the burden as its first axis.
-    pub spectrum: Spectrum,
-    pairing: &'a Pairing<'a>,
-    monitor: &'a Monitor,
+    pub view: View<'a>,
+    spectrum: OnceCell<Result<Spectrum, Untested>>,
     kernel_diagonal: OnceCell<Vec<f64>>,
-    unblended: OnceCell<Result<Tail>>,
 }
 
 impl<'a> Skat<'a> {
-    pub fn new(
-        pairing: &'a Pairing<'a>,
-        monitor: &'a Monitor,
-    ) -> std::result::Result<Self, Untested> {
-        let scores = Scores::new(pairing.block, pairing.null);
-        let spectrum = spectrum::of_scores(&scores, monitor)?;
-        if spectrum.mean() <= 1e-11 * scores.explained.squared_norm_l2() {
-            return Err(Untested::Explained);
-        }
-        let (kernel_diagonal, unblended) = Default::default();
-        Ok(Self { scores, spectrum, pairing, monitor, kernel_diagonal, unblended })
+    pub fn new(view: View<'a>) -> Self {
+        Self { view, spectrum: OnceCell::new(), kernel_diagonal: OnceCell::new() }
     }
 
-    /// The variance of `b'u`.
-    pub fn burden_variance(&self) -> f64 {
-        self.pairing.burden().variance
+    /// That of `Q_0`, with the burden as its first axis.
+    pub fn spectrum(&self) -> Result<&Spectrum, Untested> {
+        let compute = || {
+            let spectrum = spectrum::of_view(&self.view)?;
+            let varies = spectrum.mean() > ROUNDING * self.view.explained_squares();
+            varies.then_some(spectrum).ok_or(Untested::Explained)
+        };
+        self.spectrum.get_or_init(compute).as_ref().map_err(Clone::clone)
     }
 
-    pub fn test(&self) -> Outcome {
-        Ok(Finding::new(self.statistic(0.0) / 2.0, self.tail(0.0)?))
+    pub fn test(&self, null: Null) -> Outcome {
+        let statistic = self.statistic(null, 0.0);
+        Ok(TestResult::new(statistic / 2.0, self.blend(0.0)?.tail(statistic)?))
     }
 
-    pub fn statistic(&self, rho: f64) -> f64 {
-        let Scores { u, burden, .. } = &self.scores;
-        (1.0 - rho) * dot(u, u) + rho * dot(burden, u).powi(2)
+    pub fn statistic(&self, null: Null, rho: f64) -> f64 {
+        (1.0 - rho) * self.view.squares(null) + rho * self.view.burden_score(null).powi(2)
     }
 
-    pub fn blend(&self, rho: f64) -> Spectrum {
-        let mut spectrum = self.spectrum.scaled(1.0 - rho);
+    /// The null distribution of `Q_ρ`.
+    pub fn blend(&self, rho: f64) -> Result<Blend<'_>, Untested> {
+        let whole = self.spectrum()?;
+        let skewed = self.view.scores.nulls.law().map(|law| {
+            let diagonal =
+                self.kernel_diagonal.get_or_init(|| kernel_diagonal(&self.view, whole.mean()));
+            Skewed::new(&self.view, law, diagonal, rho)
+        });
+        Ok(Blend { spectrum: self.blend_of(whole, rho), skewed })
+    }
+
+    /// The spectrum of `Q_ρ`, from that of `Q_0`.
+    pub fn blend_of(&self, whole: &Spectrum, rho: f64) -> Spectrum {
+        let mut spectrum = whole.scaled(1.0 - rho);
         if rho > 0.0 {
-            spectrum.diagonal[0] += rho * self.burden_variance();
+            spectrum.diagonal[0] += rho * self.view.burden_variance();
         }
         spectrum
     }
+}
 
-    /// The p-value of `Q_ρ`.
-    pub fn tail(&self, rho: f64) -> Result<Tail> {
-        let compute = || match self.imbalance(rho) {
-            Some(imbalance) => imbalance.tail(self.statistic(rho), self.monitor),
-            None => self.blend(rho).upper_tail(self.statistic(rho)),
-        };
-        if rho == 0.0 { self.unblended.get_or_init(compute).clone() } else { compute() }
+pub struct Blend<'a> {
+    /// Under normal theory.
+    pub spectrum: Spectrum,
+    skewed: Option<Skewed<'a>>,
+}
+
+impl Blend<'_> {
+    pub fn tail(&self, statistic: f64) -> crate::Result<Tail> {
+        let rough = self.rough_tail(statistic)?;
+        self.skewed
+            .as_ref()
+            .map_or(Ok(rough), |skewed| skewed.tail(&self.spectrum, statistic, rough))
     }
 
-    pub fn imbalance(&self, rho: f64) -> Option<Imbalance<'_>> {
-        let risks = self.scores.null.imbalance()?;
-        let own = self.kernel_diagonal.get_or_init(|| kernel_diagonal(&self.scores));
-        Some(Imbalance::new(
-            &self.scores,
-            risks,
-            (own, self.pairing.burden()),
-            rho,
-            self.blend(rho),
-        ))
+    /// Normal theory, given the statistic's exact variance.
+    pub fn rough_tail(&self, statistic: f64) -> crate::Result<Tail> {
+        match &self.skewed {
+            Some(skewed) => skewed.matched_tail(&self.spectrum, statistic),
+            None => self.spectrum.upper_tail(statistic),
+        }
     }
 }
 
 /// Off the intercept, the IBS kernel is `Σ ω min(g_i, g_j) / Σω`.
-pub fn ibs_test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
-    let finding = match block.steps() {
-        Some(steps) => Skat::new(&Pairing::new(&steps, null), monitor)?.test()?,
-        None if null.imbalance().is_some() => return Err(Untested::NeedsHardCalls),
+pub fn ibs_test(set: &Weighted, null: Null, monitor: &Monitor) -> Outcome {
+    let result = match set.steps() {
+        Some(steps) => {
+            let scores = Scores::of_trait(&steps.block, null, monitor);
+            Skat::new(View::new(&scores, steps.weighted())).test(null)?
+        }
+        None if null.nulls.law().is_some() => return Err(Untested::NeedsHardCalls),
         None => {
-            let kernel = SampleKernel { block, null, kernel: Kernel::Ibs };
-            let (spectrum, statistic) =
-                (kernel.spectrum(monitor)?, kernel.squares(&null.residuals));
-            if spectrum.mean() <= 1e-11 * block.total_omega() {
+            let (statistic, spectrum) = ibs_form(set, null, monitor)?;
+            if spectrum.mean() <= ROUNDING * set.total_omega() {
                 return Err(Untested::Explained);
             }
-            Finding::new(statistic / 2.0, spectrum.upper_tail(statistic)?)
+            TestResult::new(statistic / 2.0, spectrum.upper_tail(statistic)?)
         }
     };
-    Ok(Finding { statistic: finding.statistic / block.total_omega(), ..finding })
+    Ok(TestResult { statistic: result.statistic / set.total_omega(), ..result })
+}
+
+/// The form in `Σ ω min(g_i, g_j)`, and its spectrum under normal theory.
+pub fn ibs_form(set: &Weighted, null: Null, monitor: &Monitor) -> crate::Result<(f64, Spectrum)> {
+    if let Some(steps) = set.steps() {
+        let scores = Scores::of_trait(&steps.block, null, monitor);
+        let view = View::new(&scores, steps.weighted());
+        return Ok((view.squares(null), spectrum::of_view(&view)?));
+    }
+    let (kernel, mut residuals) =
+        (SampleKernel { set, nulls: null.nulls, kernel: Kernel::Ibs }, null.residuals());
+    null.nulls.whitener().apply_transposed(&mut residuals);
+    Ok((kernel.squares(&residuals), kernel.spectrum(monitor)?))
 }

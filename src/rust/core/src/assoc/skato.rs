@@ -6,8 +6,8 @@
 use statrs::function::gamma::{gamma_ur, ln_gamma};
 
 use super::skat::Skat;
-use super::{Finding, Outcome, Untested};
-use crate::Result;
+use super::{Outcome, TestResult, Untested};
+use crate::null::Null;
 use crate::optim::{increasing_root, integrate};
 use crate::quadform::{Spectrum, Tail};
 
@@ -15,40 +15,33 @@ const RHO: [f64; 7] = [0.0, 0.01, 0.04, 0.09, 0.25, 0.5, 1.0];
 /// The integral divides by `1 - ρ`.
 const LARGEST_RHO: f64 = 0.999;
 
-pub fn test(skat: &Skat, burden: impl Fn() -> Outcome) -> Outcome {
-    let burden = match burden() {
-        Err(Untested::Explained) => return Ok(Finding { rho: 0.0, ..skat.test()? }),
+pub fn test(skat: &Skat, null: Null, burden: Outcome) -> Outcome {
+    let burden = match burden {
+        Err(Untested::Explained) => return Ok(TestResult { rho: 0.0, ..skat.test(null)? }),
         burden => burden?.tail,
     };
-    let mut candidates = vec![(0.0, skat.tail(0.0)?)];
-    for rho in blends_to_try(skat)? {
-        candidates.push((rho, skat.tail(rho)?));
-    }
-    candidates.push((1.0, burden));
-    // Where the blends agree up to rounding, as for one variant, the first is reported.
-    let better = |a: (f64, Tail), b: (f64, Tail)| {
-        if b.1.ln_p < a.1.ln_p - 1e-9 { b } else { (a.0, a.1.min(b.1)) }
+    // Rough tails rank the blends between SKAT and the burden, and only the best is refined.
+    let rough = |&rho: &f64| -> Result<_, Untested> {
+        Ok((rho, skat.blend(rho)?.rough_tail(skat.statistic(null, rho))?))
     };
-    let (rho, least) = candidates.into_iter().reduce(better).expect("there are candidates");
+    let between = RHO[1..RHO.len() - 1].iter().map(rough).collect::<Result<Vec<_>, _>>()?;
+    let (best, _) = between.into_iter().reduce(better).expect("there are blends");
+    let tail = |rho: f64| -> Result<_, Untested> {
+        Ok((rho, skat.blend(rho)?.tail(skat.statistic(null, rho))?))
+    };
+    let (rho, least) = better(better(tail(0.0)?, tail(best)?), (1.0, burden));
     let cost = search_cost(skat, least.p())?.clamp(1.0, RHO.len() as f64);
-    Ok(Finding { rho, ..Finding::new(skat.statistic(rho) / 2.0, least.times(cost)) })
+    Ok(TestResult { rho, ..TestResult::new(skat.statistic(null, rho) / 2.0, least.times(cost)) })
 }
 
-/// The blends between SKAT and the burden; where tails are simulated, only the most promising.
-fn blends_to_try(skat: &Skat) -> Result<Vec<f64>> {
-    let between = &RHO[1..RHO.len() - 1];
-    let mut best: Option<(f64, Tail)> = None;
-    for &rho in between {
-        let Some(imbalance) = skat.imbalance(rho) else { return Ok(between.to_vec()) };
-        let tail = imbalance.matched_tail(skat.statistic(rho))?;
-        best = best.filter(|best| best.1 <= tail).or(Some((rho, tail)));
-    }
-    Ok(best.iter().map(|best| best.0).collect())
+/// Where two blends agree up to rounding, as for one variant, the first is reported.
+fn better(a: (f64, Tail), b: (f64, Tail)) -> (f64, Tail) {
+    if b.1.ln_p < a.1.ln_p - 1e-9 { b } else { (a.0, a.1.min(b.1)) }
 }
 
 /// The chance that the smallest p-value is `least` or less, over `least`.
-fn search_cost(skat: &Skat, least: f64) -> Result<f64> {
-    let whole = &skat.spectrum;
+fn search_cost(skat: &Skat, least: f64) -> Result<f64, Untested> {
+    let whole = skat.spectrum()?;
     let rest = Spectrum {
         diagonal: whole.diagonal[1..].to_vec(),
         coupling: whole.coupling[1..].to_vec(),
@@ -64,15 +57,15 @@ fn search_cost(skat: &Skat, least: f64) -> Result<f64> {
     let shrink = (rest.variance() / (rest.variance() + 4.0 * whole.coupling[0])).sqrt();
     let lines = RHO.map(|rho| {
         let rho = rho.min(LARGEST_RHO);
-        let tau = rho * skat.burden_variance() + (1.0 - rho) * whole.diagonal[0];
-        let room = matched_quantile(&skat.blend(rho), least) / (1.0 - rho);
+        let tau = rho * skat.view.burden_variance() + (1.0 - rho) * whole.diagonal[0];
+        let room = matched_quantile(&skat.blend_of(whole, rho), least) / (1.0 - rho);
         Line {
             height: rest.mean() + (room - rest.mean()) * shrink,
             slope: tau / (1.0 - rho) * shrink,
         }
     });
     let corners = corners(&lines);
-    let integrand = |z: f64| -> Result<f64> {
+    let integrand = |z: f64| -> crate::Result<f64> {
         let room = lines.iter().map(|line| line.at(z * z)).fold(f64::INFINITY, f64::min);
         let density = (2.0 / std::f64::consts::PI).sqrt();
         Ok(density * (rest.rough_upper_tail(room)?.ln_p - z * z / 2.0 - least.ln()).exp())

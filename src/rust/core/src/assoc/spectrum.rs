@@ -6,29 +6,27 @@
 use faer::Mat;
 
 use super::Kernel;
-use super::scores::Scores;
+use super::scores::{EXACT_LIMIT, View, is_wide};
 use crate::Result;
-use crate::geno::block::Block;
+use crate::geno::block::Weighted;
 use crate::linalg::dot;
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::{Operator, Projected, deflate, dense, random_signs, view, view_mut};
 use crate::linalg::tridiagonal::tridiagonalise;
-use crate::null::Null;
+use crate::null::Nulls;
 use crate::quadform::Spectrum;
 use crate::runtime::Monitor;
 
-/// The largest matrix that is reduced in full, in variants or in samples.
-pub const EXACT_LIMIT: usize = 4096;
-
 /// Works among the variants or the samples, whichever are fewer.
-pub fn of_scores(scores: &Scores, monitor: &Monitor) -> Result<Spectrum> {
-    let Scores { block, null, .. } = *scores;
-    if scores.u.len() > block.n_samples.min(EXACT_LIMIT) {
-        return SampleKernel { block, null, kernel: Kernel::Linear }.spectrum(monitor);
+pub fn of_view(view: &View) -> Result<Spectrum> {
+    let (set, scores) = (&view.set, view.scores);
+    if is_wide(set) {
+        return SampleKernel { set, nulls: scores.nulls, kernel: Kernel::Linear }
+            .spectrum(scores.monitor);
     }
     let (diagonal, coupling) =
-        tridiagonalise(scores.covariance(monitor)?, &scores.burden, monitor)?;
+        tridiagonalise(scores.covariance(set)?, &view.burden_direction(), scores.monitor)?;
     Ok(among_samples(diagonal, coupling))
 }
 
@@ -47,18 +45,18 @@ fn among_samples(mut diagonal: Vec<f64>, mut coupling: Vec<f64>) -> Spectrum {
     Spectrum::new(diagonal, coupling)
 }
 
-/// `√v K √v`, for `K = Σ ω g_i g_j` or, for IBS, `Σ ω min(g_i, g_j)`.
+/// `W K W'`, for `K = Σ ω g_i g_j` or, for IBS, `Σ ω min(g_i, g_j)`.
 #[derive(Clone, Copy)]
 pub struct SampleKernel<'a> {
-    pub block: &'a Block,
-    pub null: &'a Null,
+    pub set: &'a Weighted<'a>,
+    pub nulls: &'a Nulls<'a>,
     pub kernel: Kernel,
 }
 
 impl SampleKernel<'_> {
     pub fn spectrum(&self, monitor: &Monitor) -> Result<Spectrum> {
-        let mut burden = self.block.combine(|_, column| column.weight);
-        self.null.whiten(&mut burden);
+        let mut burden = self.set.combine(|_, column| column.weight);
+        self.nulls.adjust(&mut burden);
         if self.size() > EXACT_LIMIT {
             return self.truncated(&burden, monitor);
         }
@@ -68,18 +66,20 @@ impl SampleKernel<'_> {
     }
 
     fn projected(&self) -> Projected<'_, Self> {
-        Projected { operator: *self, basis: &self.null.fit.basis }
+        Projected { operator: *self, basis: self.nulls.basis() }
     }
 
     /// The kernel on a Krylov subspace, which holds its leading eigenvectors, and a
     /// chi-square with the mean and variance of the rest.
     fn truncated(&self, burden: &[f64], monitor: &Monitor) -> Result<Spectrum> {
+        // 256 probes give the variance of the rest to about 1%.
         const DRAWS: u64 = 32;
-        let (n, keys) = (self.size(), &self.null.fit.keys);
+        let (n, keys) = (self.size(), self.nulls.get(0).keys());
         let projected = self.projected();
-        let size = (self.block.total_omega() / dot(burden, burden).max(f64::MIN_POSITIVE)).sqrt();
+        let size = (self.set.total_omega() / dot(burden, burden).max(f64::MIN_POSITIVE)).sqrt();
         let mut krylov =
             Krylov::new(&projected, keys, Mat::from_fn(n, 1, |i, _| burden[i] * size.min(1e150)));
+        // The basis stays within half a gigabyte.
         krylov.grow(((1 << 26) / n).clamp(LANES, 512), monitor)?;
         let basis = krylov.basis.as_ref();
         let first_axis: Vec<f64> = (0..basis.ncols()).map(|j| f64::from(j == 0)).collect();
@@ -104,21 +104,13 @@ impl SampleKernel<'_> {
     }
 
     fn trace(&self) -> f64 {
-        let (block, null) = (self.block, self.null);
-        let power = if self.kernel == Kernel::Linear { 2 } else { 1 };
-        let mut trace = 0.0;
-        for column in &block.columns {
-            for (value, rows) in block.runs(column) {
-                let variance: f64 =
-                    rows.iter().map(|&row| null.deviation[row as usize].powi(2)).sum();
-                trace += column.omega * value.powi(power) * variance;
-            }
-        }
-        for (at, panel) in null.panels.iter().enumerate() {
-            // The first lane of all holds the residuals; the others are the covariates.
-            trace -= self.squares(panel)[usize::from(at == 0)..].iter().sum::<f64>();
-        }
-        trace
+        let pair = |a: f64, b: f64| if self.kernel == Kernel::Linear { a * b } else { a.min(b) };
+        let sums = self.nulls.whitener().pair_sums(self.set, pair);
+        let whole: f64 =
+            sums.iter().zip(&self.set.columns).map(|(sum, column)| column.omega * sum).sum();
+        let explained =
+            |(panel, count): (&[Lanes], usize)| self.squares(panel)[..count].iter().sum::<f64>();
+        whole - self.nulls.covariate_panels().map(explained).sum::<f64>()
     }
 
     /// `x'Kx`
@@ -130,24 +122,22 @@ impl SampleKernel<'_> {
 
     fn add_raw<V: Value>(&self, x: &[V], out: &mut [V]) {
         match self.kernel {
-            Kernel::Linear => self.block.add_linear_kernel(x, out),
-            Kernel::Ibs => self.block.add_minimum_kernel(1.0, x, out),
+            Kernel::Linear => self.set.add_linear_kernel(x, out),
+            Kernel::Ibs => self.set.add_minimum_kernel(1.0, x, out),
         }
     }
 }
 
 impl Operator for SampleKernel<'_> {
     fn size(&self) -> usize {
-        self.block.n_samples
+        self.set.n_samples
     }
 
     fn apply<V: Value>(&self, x: &[V], out: &mut [V]) {
-        let scale =
-            |x: &mut [V]| x.iter_mut().zip(&self.null.deviation).for_each(|(x, &d)| *x = *x * d);
         let mut x = x.to_vec();
-        scale(&mut x);
+        self.nulls.whitener().apply_transposed(&mut x);
         out.fill(V::default());
         self.add_raw(&x, out);
-        scale(out);
+        self.nulls.whitener().apply(out);
     }
 }

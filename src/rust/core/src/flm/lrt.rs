@@ -3,7 +3,7 @@
 use faer::MatRef;
 
 use super::model::Model;
-use super::null::Null;
+use super::null::NullDistribution;
 use super::reduce::{Span, side_by_side};
 use super::spectrum::{Likelihood, Spectrum, ratios};
 use super::tail::{Effort, Tail, upper_tail};
@@ -128,7 +128,7 @@ pub fn component_draws(
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
     let (_, _, spectrum) = one_component(&vec![0.0; x.nrows()], [x, z], restricted, monitor)?;
-    Null::new(&spectrum, &ratios().collect::<Vec<_>>(), 0).draws(count, seed, monitor)
+    NullDistribution::new(&spectrum, &ratios().collect::<Vec<_>>(), 0).draws(count, seed, monitor)
 }
 
 fn one_component(
@@ -159,7 +159,7 @@ fn exact_test(
     let fixed_gain = spectrum.m * log_rss_ratio(before.as_ref(), after.as_ref());
     let (profile, grid) = (spectrum.profile(after.as_ref()), spectrum.distinct_ratios());
     let peak = profile.peak();
-    let law = Null::new(spectrum, &grid, full.rank() - null.rank());
+    let law = NullDistribution::new(spectrum, &grid, full.rank() - null.rank());
     // The draws are maximised over the grid alone, so the data are too: the test stays exact.
     let tail = upper_tail(&law, fixed_gain + profile.best_of(&grid).1, effort, monitor)?;
     Ok(ExactTest { statistic: fixed_gain + peak.gain, ratio: peak.ratio, tail })

@@ -23,7 +23,7 @@ use crate::runtime::{Monitor, memory};
 /// The draws that share a random stream and a matrix product.
 pub const BLOCK: usize = 200;
 
-pub struct Null {
+pub struct NullDistribution {
     /// `f_λ` in columns, the first for `λ = 0`.
     pub forms: Mat<f64>,
     /// The degrees of freedom of each coordinate.
@@ -31,7 +31,7 @@ pub struct Null {
     pub m: f64,
 }
 
-impl Null {
+impl NullDistribution {
     pub fn new(spectrum: &Spectrum, grid: &[f64], tested_fixed: usize) -> Self {
         let k = spectrum.mu.len();
 
@@ -53,7 +53,7 @@ impl Null {
         let negated = -self.forms.subcols(1, self.forms.ncols() - 1);
         monitor.plan(count);
         draws.par_chunks_mut(BLOCK).enumerate().try_for_each_init(
-            || Block::new(&self.df, negated.as_ref()),
+            || Draws::new(&self.df, negated.as_ref()),
             |block, (unit, draws)| {
                 block.draw(&mut random::stream(seed, unit as u64));
                 let largest = block.evaluate();
@@ -71,7 +71,7 @@ impl Null {
 }
 
 /// The workspace for `BLOCK` draws.
-pub struct Block<'a> {
+pub struct Draws<'a> {
     df: &'a [f64],
     forms: MatRef<'a, f64>,
     /// `v`, with a row for each draw.
@@ -80,7 +80,7 @@ pub struct Block<'a> {
     pub values: Mat<f64>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> Draws<'a> {
     pub fn new(df: &'a [f64], forms: MatRef<'a, f64>) -> Self {
         let (squares, values) = (Mat::zeros(BLOCK, df.len()), Mat::zeros(BLOCK, forms.ncols()));
         Self { df, forms, squares, values }

@@ -8,7 +8,7 @@ use faer::Mat;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::null::{BLOCK, Block, Null};
+use super::null::{BLOCK, Draws, NullDistribution};
 use crate::linalg::series::exp;
 use crate::linalg::vectorised;
 use crate::runtime::Monitor;
@@ -39,7 +39,12 @@ pub struct Tail {
     pub draws: usize,
 }
 
-pub fn upper_tail(null: &Null, statistic: f64, effort: Effort, monitor: &Monitor) -> Result<Tail> {
+pub fn upper_tail(
+    null: &NullDistribution,
+    statistic: f64,
+    effort: Effort,
+    monitor: &Monitor,
+) -> Result<Tail> {
     if statistic <= 0.0 {
         return Ok(Tail { p: 1.0, error: 0.0, draws: 0 });
     }
@@ -50,11 +55,11 @@ pub fn upper_tail(null: &Null, statistic: f64, effort: Effort, monitor: &Monitor
     let (mut blocks, mut sums) = (0..effort.draws.div_ceil(BLOCK), [0.0; 2]);
     loop {
         monitor.plan(blocks.len() * BLOCK);
-        let weigh = |block: &mut Block, unit: usize| {
+        let weigh = |block: &mut Draws, unit: usize| {
             monitor.advance(BLOCK)?;
             Ok(event.weigh(block, &mut random::stream(effort.seed, unit as u64)))
         };
-        let workspace = || Block::new(&null.df, event.forms.as_ref());
+        let workspace = || Draws::new(&null.df, event.forms.as_ref());
         let parts: Vec<[f64; 2]> =
             blocks.clone().into_par_iter().map_init(workspace, weigh).collect::<Result<_>>()?;
         sums = parts.iter().fold(sums, |sums, part| [sums[0] + part[0], sums[1] + part[1]]);
@@ -157,7 +162,7 @@ struct Event {
 }
 
 impl Event {
-    fn new(null: &Null, statistic: f64) -> Option<Self> {
+    fn new(null: &NullDistribution, statistic: f64) -> Option<Self> {
         let level = (-statistic / null.m).exp();
         let tilt = |g: usize| {
             let coordinates = null.forms.col_as_slice(g).iter().zip(&null.df);
@@ -187,7 +192,7 @@ impl Event {
     }
 
     /// The sum of the weights of a block's draws that fall in the event, and of their squares.
-    fn weigh(&self, block: &mut Block, stream: &mut Stream) -> [f64; 2] {
+    fn weigh(&self, block: &mut Draws, stream: &mut Stream) -> [f64; 2] {
         block.draw(stream);
         if let Some(mixture) = &self.mixture {
             mixture.tilt(&mut block.squares, stream);

@@ -1,73 +1,88 @@
-//! PLINK 1 bed files, mapped into memory.
+//! Files of one record of fixed size for each variant: PLINK 1 bed files, and packed dosages.
 
-use std::fs::File;
 use std::path::Path;
 
-use memmap2::Mmap;
-
-use super::{Calls, Source};
+use super::file::{Pinned, Window};
+use super::{Calls, Reader, Source};
 use crate::{Error, Result};
 
 pub const MAGIC: [u8; 3] = [0x6c, 0x1b, 0x01];
+/// Variants looked at for calls in the padding.
+const PADDINGS_CHECKED: usize = 2000;
 
-/// Copies of the first allele for each two-bit code.
-pub const DOSAGES: [f64; 4] = [2.0, f64::NAN, 1.0, 0.0];
-
-#[inline(always)]
-pub fn dosage(packed: &[u8], sample: usize) -> f64 {
-    DOSAGES[usize::from(packed[sample / 4] >> (2 * (sample % 4)) & 3)]
-}
-
-pub(super) fn map_file(path: &Path) -> Result<Mmap> {
-    let file = File::open(path).map_err(|e| Error::file(path, e))?;
-    // SAFETY: the map is only read, and lives for one call, in which the file must not shrink.
-    unsafe { Mmap::map(&file) }.map_err(|e| Error::file(path, e))
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    /// Two bits a call, after the magic number.
+    Calls,
+    /// Four bytes a dosage.
+    Floats,
 }
 
 pub struct Bed {
-    map: Mmap,
+    file: Pinned,
+    encoding: Encoding,
     n_samples: usize,
     n_variants: usize,
 }
 
 impl Bed {
-    pub fn open(path: &Path, n_samples: usize, n_variants: usize) -> Result<Self> {
-        let map = map_file(path)?;
-        if map.starts_with(&[MAGIC[0], MAGIC[1], 0]) {
-            let problem = "it is in the old sample-major order. Convert it with plink --make-bed.";
-            return Err(Error::file(path, problem));
+    pub fn open(
+        path: &Path,
+        encoding: Encoding,
+        n_samples: usize,
+        n_variants: usize,
+    ) -> Result<Self> {
+        let bed = Self { file: Pinned::open(path)?, encoding, n_samples, n_variants };
+        if encoding == Encoding::Calls {
+            bed.check_magic()?;
         }
-        if !map.starts_with(&MAGIC) {
-            return Err(Error::file(
-                path,
-                "its first 3 bytes are not those of a PLINK 1 bed file.",
-            ));
+        let (size, expected) = (bed.file.size(), bed.start(n_variants));
+        if size != expected {
+            return Err(bed.file.error(format!(
+                "it has {size} bytes, but {n_samples} samples by {n_variants} variants need \
+                 {expected}. It or its bim or fam file is truncated, or they do not belong together."
+            )));
         }
-        let expected = MAGIC.len() + n_variants * n_samples.div_ceil(4);
-        if map.len() != expected {
-            let problem = format!(
-                "it has {} bytes, but {n_samples} samples by {n_variants} variants need {expected}. \
-                 It or its bim or fam file is truncated, or they do not belong together.",
-                map.len()
-            );
-            return Err(Error::file(path, problem));
+        Ok(bed)
+    }
+
+    fn check_magic(&self) -> Result<()> {
+        let problem = match *self.file.window().bytes(0, MAGIC.len())? {
+            [0x6c, 0x1b, 1] => return Ok(()),
+            [0x6c, 0x1b, 0] => {
+                "it is in the old sample-major order. Convert it with plink --make-bed."
+            }
+            _ => "its first 3 bytes are not those of a PLINK 1 bed file.",
+        };
+        Err(self.file.error(problem))
+    }
+
+    fn width(&self) -> usize {
+        match self.encoding {
+            Encoding::Calls => self.n_samples.div_ceil(4),
+            Encoding::Floats => self.n_samples * size_of::<f32>(),
         }
-        Ok(Self { map, n_samples, n_variants })
+    }
+
+    fn start(&self, variant: usize) -> u64 {
+        let header = if self.encoding == Encoding::Calls { MAGIC.len() } else { 0 };
+        header as u64 + variant as u64 * self.width() as u64
     }
 
     /// A fam file that has lost up to three lines can still fit the bed file's length. The lost
     /// samples then show as calls that vary where there should be padding.
     pub fn check_padding(&self, fam: &Path) -> Result<()> {
-        let (width, used) = (self.n_samples.div_ceil(4), self.n_samples % 4);
-        let padding = |variant| self.map[MAGIC.len() + (variant + 1) * width - 1] >> (2 * used);
-        if used > 0 && (1..self.n_variants.min(2000)).any(|variant| padding(variant) != padding(0))
-        {
-            let problem = format!(
-                "it ends after sample {}, but the bed file holds calls of further samples. \
-                 It is truncated, or belongs to another bed file.",
-                self.n_samples
-            );
-            return Err(Error::file(fam, problem));
+        let (mut window, used, mut first) = (self.file.window(), self.n_samples % 4, None);
+        for variant in (0..self.n_variants.min(PADDINGS_CHECKED)).take_while(|_| used > 0) {
+            let padding = window.bytes(self.start(variant + 1) - 1, 1)?[0] >> (2 * used);
+            if *first.get_or_insert(padding) != padding {
+                let problem = format!(
+                    "it ends after sample {}, but the bed file holds calls of further samples. \
+                     It is truncated, or belongs to another bed file.",
+                    self.n_samples
+                );
+                return Err(Error::file(fam, problem));
+            }
         }
         Ok(())
     }
@@ -82,8 +97,22 @@ impl Source for Bed {
         self.n_variants
     }
 
-    fn calls(&self, variant: usize) -> Calls<'_> {
-        let width = self.n_samples.div_ceil(4);
-        Calls::Packed(&self.map[MAGIC.len() + variant * width..][..width])
+    fn reader(&self) -> Box<dyn Reader + '_> {
+        Box::new(BedReader { bed: self, window: self.file.window() })
+    }
+}
+
+struct BedReader<'a> {
+    bed: &'a Bed,
+    window: Window<'a>,
+}
+
+impl Reader for BedReader<'_> {
+    fn read(&mut self, variant: usize) -> Result<Calls<'_>> {
+        let bytes = self.window.bytes(self.bed.start(variant), self.bed.width())?;
+        Ok(match self.bed.encoding {
+            Encoding::Calls => Calls::Packed(bytes),
+            Encoding::Floats => Calls::Floats(bytemuck::cast_slice(bytes)),
+        })
     }
 }

@@ -10,6 +10,48 @@ pub const NONE: u8 = 3;
 /// Not a code: a count between the whole numbers.
 const FRACTION: u8 = 4;
 
+/// The code of each count of the first allele, and the count of each code.
+pub const CODES: [u8; 3] = [NONE, ONE, TWO];
+pub const DOSAGES: [f64; 4] = [2.0, f64::NAN, 1.0, 0.0];
+/// The low bit of every code in a word.
+pub const LOW: u64 = 0x5555_5555_5555_5555;
+
+#[inline(always)]
+pub fn at(packed: &[u8], sample: usize) -> u8 {
+    packed[sample / 4] >> (2 * (sample % 4)) & 3
+}
+
+/// Gives `code` to the places of the last word that lie past `n` samples.
+pub fn pad(words: &mut [u64], n: usize, code: u8) {
+    if let Some(word) = words.get_mut(n / 32) {
+        let padding = u64::MAX << (2 * (n % 32));
+        *word = *word & !padding | (LOW * u64::from(code)) & padding;
+    }
+}
+
+/// The low bit of each sample that has `code`.
+#[inline(always)]
+pub fn having(word: u64, code: u8) -> u64 {
+    let same = !(word ^ (LOW * u64::from(code)));
+    same & same >> 1 & LOW
+}
+
+/// How many of `n` samples have each code. The padding must be `NONE`.
+pub fn count(words: &[u64], n: usize) -> [usize; 4] {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (mut two, mut missing, mut one) = (0, 0, 0);
+            for &word in words {
+                two += having(word, TWO).count_ones() as usize;
+                missing += having(word, MISSING).count_ones() as usize;
+                one += having(word, ONE).count_ones() as usize;
+            }
+            [two, missing, one, n - two - missing - one]
+        },
+    )
+}
+
 /// Packs all of `calls`, leaving any bits past them arbitrary. False if some are dosages.
 pub fn pack(calls: Calls<'_>, bytes: &mut [u8]) -> bool {
     match calls {

@@ -1,17 +1,18 @@
 //! Several sources of the same samples side by side, or a choice of their variants.
 
-use super::{Calls, Source};
+use super::{Calls, Reader, Source};
+use crate::Result;
 
-pub struct Joined {
-    parts: Vec<Box<dyn Source>>,
+pub struct Joined<'a> {
+    parts: Vec<Box<dyn Source + 'a>>,
     /// The variants in each part and those before it.
     ends: Vec<usize>,
     columns: Option<Vec<u32>>,
 }
 
-impl Joined {
+impl<'a> Joined<'a> {
     /// `columns` count through all the parts, of which there must be at least one.
-    pub fn new(parts: Vec<Box<dyn Source>>, columns: Option<Vec<u32>>) -> Self {
+    pub fn new(parts: Vec<Box<dyn Source + 'a>>, columns: Option<Vec<u32>>) -> Self {
         let ends = parts.iter().scan(0, |total, part| {
             *total += part.n_variants();
             Some(*total)
@@ -20,7 +21,7 @@ impl Joined {
     }
 }
 
-impl Source for Joined {
+impl Source for Joined<'_> {
     fn n_samples(&self) -> usize {
         self.parts[0].n_samples()
     }
@@ -29,9 +30,26 @@ impl Source for Joined {
         self.columns.as_ref().map_or(self.ends[self.ends.len() - 1], Vec::len)
     }
 
-    fn calls(&self, variant: usize) -> Calls<'_> {
-        let column = self.columns.as_ref().map_or(variant, |columns| columns[variant] as usize);
-        let part = self.ends.partition_point(|&end| end <= column);
-        self.parts[part].calls(column - if part == 0 { 0 } else { self.ends[part - 1] })
+    fn reader(&self) -> Box<dyn Reader + '_> {
+        Box::new(JoinedReader { joined: self, part: 0, reader: self.parts[0].reader() })
+    }
+}
+
+/// Holds one part open at a time, since there may be more files than a process may open.
+struct JoinedReader<'a> {
+    joined: &'a Joined<'a>,
+    part: usize,
+    reader: Box<dyn Reader + 'a>,
+}
+
+impl Reader for JoinedReader<'_> {
+    fn read(&mut self, variant: usize) -> Result<Calls<'_>> {
+        let Joined { parts, ends, columns } = self.joined;
+        let column = columns.as_ref().map_or(variant, |columns| columns[variant] as usize);
+        let part = ends.partition_point(|&end| end <= column);
+        if part != self.part {
+            (self.part, self.reader) = (part, parts[part].reader());
+        }
+        self.reader.read(column - (ends[part] - parts[part].n_variants()))
     }
 }

@@ -1,16 +1,23 @@
 //! Genotypes held in memory, samples in rows.
 
-use super::{Calls, Source};
+use super::{Calls, Reader, Source};
 use crate::{Error, Kind, Result};
 
 /// The values of a matrix, column by column.
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
+    /// As in a bed file, without its header.
+    Packed(&'a [u8]),
     Integers(&'a [i32]),
     Doubles(&'a [f64]),
-    Sparse { starts: &'a [i32], rows: &'a [i32], values: &'a [f64] },
+    Sparse {
+        starts: &'a [i32],
+        rows: &'a [i32],
+        values: &'a [f64],
+    },
 }
 
+#[derive(Clone, Copy)]
 pub struct Matrix<'a> {
     storage: Storage<'a>,
     n_samples: usize,
@@ -33,6 +40,22 @@ impl<'a> Matrix<'a> {
             }
         }
         Ok(matrix)
+    }
+
+    fn calls(&self, variant: usize) -> Calls<'a> {
+        let dense = variant * self.n_samples..(variant + 1) * self.n_samples;
+        match self.storage {
+            Storage::Packed(bytes) => {
+                let width = self.n_samples.div_ceil(4);
+                Calls::Packed(&bytes[variant * width..][..width])
+            }
+            Storage::Integers(values) => Calls::Integers(&values[dense]),
+            Storage::Doubles(values) => Calls::Doubles(&values[dense]),
+            Storage::Sparse { starts, rows, values } => {
+                let stored = starts[variant] as usize..starts[variant + 1] as usize;
+                Calls::Sparse { rows: &rows[stored.clone()], values: &values[stored] }
+            }
+        }
     }
 }
 
@@ -68,15 +91,13 @@ impl Source for Matrix<'_> {
         self.n_variants
     }
 
-    fn calls(&self, variant: usize) -> Calls<'_> {
-        let dense = variant * self.n_samples..(variant + 1) * self.n_samples;
-        match self.storage {
-            Storage::Integers(values) => Calls::Integers(&values[dense]),
-            Storage::Doubles(values) => Calls::Doubles(&values[dense]),
-            Storage::Sparse { starts, rows, values } => {
-                let stored = starts[variant] as usize..starts[variant + 1] as usize;
-                Calls::Sparse { rows: &rows[stored.clone()], values: &values[stored] }
-            }
-        }
+    fn reader(&self) -> Box<dyn Reader + '_> {
+        Box::new(*self)
+    }
+}
+
+impl Reader for Matrix<'_> {
+    fn read(&mut self, variant: usize) -> Result<Calls<'_>> {
+        Ok(self.calls(variant))
     }
 }

@@ -2,58 +2,64 @@
 
 use std::path::Path;
 
-use super::bed::Bed;
+use super::bed::{Bed, Encoding};
 use super::variants::{Contents, Variants};
 use crate::Result;
 use crate::runtime::Monitor;
-use crate::text::{Column, Separator, Strings, Text};
+use crate::text::{Column, Dialect, Record, Strings, Table};
+
+#[derive(Default)]
+pub struct Pedigree {
+    pub families: Strings,
+    pub samples: Strings,
+    /// Fathers and mothers.
+    pub parents: [Strings; 2],
+}
 
 /// Reads the bim and fam files, and checks that the bed file fits them.
 pub fn read(bed: &Path, bim: &Path, fam: &Path, monitor: &Monitor) -> Result<Contents> {
-    let (families, samples) = read_fam(&Text::read(fam, monitor)?, monitor)?;
-    let variants = read_bim(&Text::read(bim, monitor)?, monitor)?;
-    Bed::open(bed, samples.count(), variants.pos.len())?.check_padding(fam)?;
-    Ok(Contents { samples, families, variants, dosage: false })
+    let Pedigree { families, samples, .. } = read_fam(fam, monitor)?;
+    let contents = Contents { samples, families, variants: read_bim(bim, monitor)?, dosage: false };
+    let (n_samples, n_variants) = (contents.samples.count(), contents.variants.pos.len());
+    Bed::open(bed, Encoding::Calls, n_samples, n_variants)?.check_padding(fam)?;
+    Ok(contents)
 }
 
-fn read_bim(text: &Text, monitor: &Monitor) -> Result<Variants> {
-    let layout = "a bim file has 6 (chromosome, ID, centimorgans, position and two alleles)";
-    let pieces = text.parse_pieces(|piece| {
-        let (mut variants, mut fields) = (Variants::default(), Vec::new());
-        for line in piece.records(monitor) {
-            let line = line?;
-            line.expect(Separator::Blanks, 6..=6, layout, &mut fields)?;
-            variants.push(
-                fields[1],
-                fields[0],
-                line.position(fields[3])?,
-                [fields[4], fields[5]],
-            )?;
-        }
-        Ok(variants)
+fn for_each_row(
+    path: &Path,
+    monitor: &Monitor,
+    mut visit: impl FnMut(&mut Record) -> Result<()>,
+) -> Result<()> {
+    let (mut table, mut empty) = (Table::open(path, Dialect::GENETIC, monitor)?, true);
+    table.for_each(|record| {
+        empty &= record.marked;
+        if record.marked { Ok(()) } else { visit(record) }
     })?;
+    if empty { Err(table.error("it is empty.")) } else { Ok(()) }
+}
+
+fn read_bim(path: &Path, monitor: &Monitor) -> Result<Variants> {
+    let layout = "a bim file has 6 (chromosome, ID, centimorgans, position and two alleles)";
     let mut variants = Variants::default();
-    pieces.into_iter().try_for_each(|piece| variants.append(piece))?;
-    if variants.pos.is_empty() {
-        return Err(text.error("it is empty."));
-    }
+    for_each_row(path, monitor, |record| {
+        record.expect(6..=6, layout)?;
+        variants.push(&record[1], &record[0], record.position(3)?, [&record[4], &record[5]])
+    })?;
     Ok(variants)
 }
 
-fn read_fam(text: &Text, monitor: &Monitor) -> Result<(Strings, Strings)> {
+pub fn read_fam(path: &Path, monitor: &Monitor) -> Result<Pedigree> {
     let layout = "a fam file has 6 (family, sample, father, mother, sex and trait)";
-    let (mut families, mut samples) = (Strings::default(), Strings::default());
-    let mut fields = Vec::new();
     // GEMMA keeps further traits in further columns.
-    let mut count = 6..=usize::MAX;
-    for line in text.records(monitor) {
-        line?.expect(Separator::Blanks, count, layout, &mut fields)?;
-        count = fields.len()..=fields.len();
-        families.push(fields[0])?;
-        samples.push(fields[1])?;
-    }
-    if samples.count() == 0 {
-        return Err(text.error("it is empty."));
-    }
-    Ok((families, samples))
+    let (mut pedigree, mut count) = (Pedigree::default(), 6..=usize::MAX);
+    for_each_row(path, monitor, |record| {
+        record.expect(count.clone(), layout)?;
+        count = record.count()..=record.count();
+        let Pedigree { families, samples, parents: [fathers, mothers] } = &mut pedigree;
+        [families, samples, fathers, mothers]
+            .into_iter()
+            .zip(record.iter())
+            .try_for_each(|(column, field)| column.push(field))
+    })?;
+    Ok(pedigree)
 }

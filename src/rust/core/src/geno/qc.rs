@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::block::Samples;
-use super::{Calls, Source};
+use super::{Genotypes, RowReader, Rows, Source, codes};
 use crate::Result;
 use crate::runtime::Monitor;
 
@@ -19,25 +18,20 @@ pub struct Summary {
 }
 
 pub fn summarise(source: &dyn Source, monitor: &Monitor) -> Result<Vec<Summary>> {
-    let rows: Vec<u32> = (0..source.n_samples() as u32).collect();
+    let rows = Rows::all(source.n_samples());
     monitor.plan(source.n_variants());
-    let samples = Samples::new(rows.clone(), rows.len());
-    let summary = |(words, values): &mut (Vec<u64>, Vec<f64>), variant| {
-        let calls = source.calls(variant);
-        let (called, total, genotypes) = match samples.count_calls(calls, words) {
-            Some([two, missing, one, none]) => {
-                (rows.len() - missing, (one + 2 * two) as f64, [none, one, two])
+    let summary = |reader: &mut RowReader, variant| {
+        let (called, total, genotypes) = match reader.read(variant)? {
+            Genotypes::Hard(words) => {
+                let [two, missing, one, none] = codes::count(words, rows.count());
+                (rows.count() - missing, (one + 2 * two) as f64, [none, one, two])
             }
-            None => {
-                values.resize(rows.len(), 0.0);
-                calls.gather(&rows, values);
-                count_dosages(values)
-            }
+            Genotypes::Dosages(values) => count_dosages(values),
         };
         monitor.advance(1)?;
         Ok(Summary { called, total, hwe_p: hardy_weinberg(genotypes) })
     };
-    (0..source.n_variants()).into_par_iter().map_init(Default::default, summary).collect()
+    (0..source.n_variants()).into_par_iter().map_init(|| rows.reader(source), summary).collect()
 }
 
 fn count_dosages(values: &[f64]) -> (usize, f64, [usize; 3]) {
@@ -76,30 +70,28 @@ pub fn hardy_weinberg(genotypes: [usize; 3]) -> f64 {
 
 /// Each sample's number of missing calls.
 pub fn missing_by_sample(source: &dyn Source, monitor: &Monitor) -> Result<Vec<i32>> {
-    let n = source.n_samples();
-    let rows: Vec<u32> = (0..n as u32).collect();
-    let (mut missing, mut values) = (vec![0; n.next_multiple_of(4)], vec![0.0; n]);
+    let rows = Rows::all(source.n_samples());
+    let (mut missing, mut reader) = (vec![0; rows.count()], rows.reader(source));
     monitor.plan(source.n_variants());
     for variant in 0..source.n_variants() {
-        match source.calls(variant) {
-            Calls::Packed(bytes) => {
-                let gaps = bytes.iter().map(|byte| byte & !(byte >> 1) & 0x55);
-                for (counts, gaps) in
-                    missing.chunks_exact_mut(4).zip(gaps).filter(|(_, gaps)| *gaps != 0)
-                {
-                    (0..4).for_each(|at| counts[at] += i32::from(gaps >> (2 * at) & 1));
+        match reader.read(variant)? {
+            Genotypes::Hard(words) => {
+                for (counts, &word) in missing.chunks_mut(32).zip(&*words) {
+                    let mut gaps = codes::having(word, codes::MISSING);
+                    while gaps != 0 {
+                        counts[gaps.trailing_zeros() as usize / 2] += 1;
+                        gaps &= gaps - 1;
+                    }
                 }
             }
-            calls => {
-                calls.gather(&rows, &mut values);
+            Genotypes::Dosages(values) => {
                 missing
                     .iter_mut()
-                    .zip(&values)
+                    .zip(values)
                     .for_each(|(count, x)| *count += i32::from(x.is_nan()));
             }
         }
         monitor.advance(1)?;
     }
-    missing.truncate(n);
     Ok(missing)
 }

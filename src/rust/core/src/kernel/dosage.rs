@@ -6,8 +6,8 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::pairs::Panel;
-use super::{Form, Recipe};
+use super::panel::Panel;
+use super::{KernelType, Recipe};
 use crate::linalg::tiled::{column, column_mut, pieces};
 use crate::linalg::vectorised;
 
@@ -26,12 +26,12 @@ pub fn add(
         for (at, variant) in variants.clone().enumerate() {
             // w |a - b| = |wa - wb|, whereas a product takes its weight once.
             let weight = recipe.weight(variant);
-            let other = if recipe.form == Form::Ibs { weight } else { 1.0 };
+            let other = if recipe.kernel_type == KernelType::Ibs { weight } else { 1.0 };
             left.0.values(recipe, variant, left.1.clone(), weight, column_mut(a.as_mut(), at));
             right.0.values(recipe, variant, right.1.clone(), other, column_mut(b.as_mut(), at));
         }
         let (a, b) = (a.get(.., ..variants.len()), b.get(.., ..variants.len()));
-        if recipe.form == Form::Ibs {
+        if recipe.kernel_type == KernelType::Ibs {
             add_distances(a, b, out.rb_mut());
         } else {
             matmul(out.rb_mut(), Accum::Add, a.get(..rows, ..), b.transpose(), 1.0, Par::Seq);

@@ -8,7 +8,7 @@ use pulp::{Simd, WithSimd};
 
 use super::planes::{GENOTYPES, MISSING_CODE, Word};
 use super::popcount::Side;
-use super::{Form, Recipe};
+use super::{KernelType, Recipe};
 use crate::linalg::tiled::{column_mut, pieces};
 
 const LANES: usize = 32;
@@ -155,8 +155,8 @@ impl Pass<'_> {
                 &heterozygous,
                 #[inline(always)]
                 |own, less| {
-                    let term = match recipe.form {
-                        Form::Ibs => simd.abs_f64s(simd.sub_f64s(own, value)),
+                    let term = match recipe.kernel_type {
+                        KernelType::Ibs => simd.abs_f64s(simd.sub_f64s(own, value)),
                         _ => simd.mul_f64s(own, value),
                     };
                     simd.sub_f64s(simd.mul_f64s(weight, term), less)

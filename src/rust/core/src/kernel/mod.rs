@@ -10,13 +10,15 @@
 mod dosage;
 mod lookup;
 mod pairs;
+mod panel;
 mod planes;
-mod popcount;
+pub mod popcount;
 mod recipe;
 mod stored;
 mod view;
 
 pub use pairs::{Pairs, fill};
-pub use recipe::{Form, Recipe};
-pub use stored::{Packed, Stored};
+pub use planes::Planes;
+pub use recipe::{KernelType, Recipe};
+pub use stored::Stored;
 pub use view::{Coding, Moments, Pick, View};

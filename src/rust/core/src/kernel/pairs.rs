@@ -4,77 +4,16 @@ use std::ops::Range;
 
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
-use rayon::prelude::*;
 
-use super::planes::{GENOTYPES, Planes};
+use super::panel::Panel;
 use super::recipe::Totals;
-use super::stored::read_dosages;
-use super::{Form, Recipe, View, dosage, lookup, popcount};
+use super::{KernelType, Recipe, View, dosage, lookup, popcount};
 use crate::Result;
 use crate::linalg::tiled::{self, Part, column_mut, for_each_tile, pieces};
-use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 
 /// The variants in a [`Chunk`]. It bounds the memory of [`fill`] and the wait for Ctrl-C.
 const CHUNK: usize = 8192;
-
-/// Some variants of one side's samples.
-pub(super) enum Panel {
-    Calls(Planes),
-    Dosages { values: Vec<f64>, n_samples: usize },
-}
-
-impl Panel {
-    fn read(view: &View<'_>, variants: Range<usize>, monitor: &Monitor) -> Result<Self> {
-        if let Some(planes) = Planes::read(view, variants.clone(), monitor)? {
-            return Ok(Self::Calls(planes));
-        }
-        let values = read_dosages(view, variants, monitor)?;
-        Ok(Self::Dosages { values, n_samples: view.n_samples() })
-    }
-
-    /// Writes `scale` times the recipe's values of one variant.
-    pub fn values(
-        &self,
-        recipe: &Recipe<'_>,
-        variant: usize,
-        samples: Range<usize>,
-        scale: f64,
-        out: &mut [f64],
-    ) {
-        vectorised(
-            #[inline(always)]
-            || match self {
-                Self::Calls(planes) => {
-                    let table = GENOTYPES.map(|genotype| scale * recipe.value(variant, genotype));
-                    out.fill(0.0);
-                    planes.word(variant / 64, samples).add(variant % 64, table, out);
-                }
-                Self::Dosages { values, n_samples } => {
-                    for (out, &x) in out.iter_mut().zip(&values[variant * n_samples..][samples]) {
-                        *out = scale * recipe.value(variant, x);
-                    }
-                }
-            },
-        );
-    }
-
-    fn add_totals(&self, recipe: &Recipe<'_>, totals: &mut Totals) {
-        const SIZE: usize = 512;
-        let parts = totals.sums.par_chunks_mut(SIZE).zip(totals.squares.par_chunks_mut(SIZE));
-        parts.enumerate().for_each(|(at, (sums, squares))| {
-            let mut values = vec![0.0; sums.len()];
-            for variant in 0..recipe.means.len() {
-                self.values(recipe, variant, at * SIZE..at * SIZE + sums.len(), 1.0, &mut values);
-                let weight = recipe.weight(variant);
-                for ((sum, square), x) in sums.iter_mut().zip(&mut *squares).zip(&values) {
-                    *sum += weight * x;
-                    *square += weight * x * x;
-                }
-            }
-        });
-    }
-}
 
 /// Some variants of both sides. Wherever there is one side, it is both left and right.
 struct Chunk<'a> {
@@ -85,7 +24,7 @@ struct Chunk<'a> {
 impl Chunk<'_> {
     fn add(&self, rows: Range<usize>, columns: Range<usize>, out: MatMut<'_, f64>) {
         let recipe = &self.recipe;
-        let unweighted = recipe.weights.is_none() && recipe.form != Form::Centred;
+        let unweighted = recipe.weights.is_none() && recipe.kernel_type != KernelType::Centred;
         match left_and_right(&self.sides) {
             [Panel::Calls(left), Panel::Calls(right)] if unweighted => {
                 popcount::add(recipe, (left, rows), (right, columns), out);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::View;
+use super::view::{View, ViewReader};
 use crate::Result;
 use crate::runtime::{Monitor, memory};
 
@@ -60,13 +60,13 @@ impl Planes {
     ) -> Result<Option<Self>> {
         let n = view.n_samples();
         let mut bits = memory::filled(2 * n * variants.len().div_ceil(64), 0)?;
-        let read_word = |(word, out): (usize, &mut [u64])| {
-            monitor.check().ok()?;
+        let read_word = |reader: &mut ViewReader, (word, out): (usize, &mut [u64])| {
+            monitor.check()?;
             let start = variants.start + 64 * word;
-            read_word(view, start..variants.end.min(start + 64), out)
+            read_word(reader, start..variants.end.min(start + 64), out)
         };
-        let missing: Option<_> = bits.par_chunks_mut(2 * n).enumerate().map(read_word).collect();
-        monitor.check()?;
+        let words = bits.par_chunks_mut(2 * n).enumerate();
+        let missing = words.map_init(|| view.reader(), read_word).collect::<Result<Option<_>>>()?;
         Ok(missing.map(|missing| {
             let mut planes = Self { n_samples: n, bits, missing, homozygotes: Vec::new() };
             planes.homozygotes = planes.count_homozygotes();
@@ -105,14 +105,21 @@ impl Planes {
 }
 
 /// Fills one word of both planes, and returns its variants that have a missing call.
-fn read_word(view: &View<'_>, variants: Range<usize>, out: &mut [u64]) -> Option<u64> {
+fn read_word(
+    reader: &mut ViewReader,
+    variants: Range<usize>,
+    out: &mut [u64],
+) -> Result<Option<u64>> {
     const HETEROZYGOUS: u8 = 0b1010_1010;
-    let width = view.n_samples().div_ceil(32) * 8;
+    let (homozygous, sign) = out.split_at_mut(out.len() / 2);
+    let width = sign.len().div_ceil(32) * 8;
     let mut packed = vec![HETEROZYGOUS; 64 * width];
-    let mut rows = variants.zip(packed.chunks_mut(width));
-    rows.all(|(variant, out)| view.pack(variant, out)).then_some(())?;
+    for (variant, out) in variants.zip(packed.chunks_mut(width)) {
+        if !reader.pack(variant, out)? {
+            return Ok(None);
+        }
+    }
     let (packed, mut missing) = (packed.as_chunks::<8>().0, 0);
-    let (homozygous, sign) = out.split_at_mut(view.n_samples());
     for (at, (homozygous, sign)) in homozygous.chunks_mut(32).zip(sign.chunks_mut(32)).enumerate() {
         let mut square =
             std::array::from_fn(|row| u64::from_le_bytes(packed[row * width / 8 + at]));
@@ -122,7 +129,7 @@ fn read_word(view: &View<'_>, variants: Range<usize>, out: &mut [u64]) -> Option
             missing |= low & !high;
         }
     }
-    Some(missing)
+    Ok(Some(missing))
 }
 
 /// Transposes 64 by 64 bits by swapping ever smaller blocks.

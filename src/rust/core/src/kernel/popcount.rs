@@ -11,27 +11,27 @@ use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 
 use super::planes::{GENOTYPES, MISSING_CODE, Planes};
-use super::{Form, Recipe};
+use super::{KernelType, Recipe};
 use crate::linalg::tiled::{column_mut, pieces};
 use crate::linalg::vectorised;
 
 /// The samples on each side of the block that is counted in registers.
-const ROWS: usize = 16;
-const COLUMNS: usize = 4;
+pub const ROWS: usize = 16;
+pub const COLUMNS: usize = 4;
 
 /// Both planes of one word of `N` samples.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Group<const N: usize>([[u64; N]; 2]);
+pub struct Group<const N: usize>(pub [[u64; N]; 2]);
 
 /// `both - (opposite << shift)` for each pair.
-type Counts = [[f64; ROWS]; COLUMNS];
-type Counter = fn(&[Group<ROWS>], &[Group<COLUMNS>], u32) -> Counts;
+pub type Counts = [[f64; ROWS]; COLUMNS];
+pub type Counter = fn(&[Group<ROWS>], &[Group<COLUMNS>], u32) -> Counts;
 
 /// The planes of one side of a tile, and its samples.
 pub type Side<'a> = (&'a Planes, Range<usize>);
 
-pub fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut<'_, f64>) {
+pub(super) fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut<'_, f64>) {
     add_counts(recipe, &left, &right, out.rb_mut());
     if right.0.missing.iter().any(|&word| word != 0) {
         correct_missing(recipe, &left, &right, true, out.rb_mut());
@@ -44,14 +44,14 @@ pub fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut
 }
 
 fn add_counts(recipe: &Recipe<'_>, left: &Side<'_>, right: &Side<'_>, mut out: MatMut<'_, f64>) {
-    let (shift, scale) = if recipe.form == Form::Ibs { (0, -2.0) } else { (1, 1.0) };
+    let (shift, scale) = if recipe.kernel_type == KernelType::Ibs { (0, -2.0) } else { (1, 1.0) };
     // The part of the sum that depends on one sample alone.
-    let margin = |&[none, two]: &[u32; 2]| match recipe.form {
-        Form::Ibs => f64::from(none + two),
+    let margin = |&[none, two]: &[u32; 2]| match recipe.kernel_type {
+        KernelType::Ibs => f64::from(none + two),
         _ => f64::from(two) - f64::from(none) + recipe.means.len() as f64 / 2.0,
     };
     let row_margins: Vec<f64> = left.0.homozygotes[left.1.clone()].iter().map(margin).collect();
-    let (count, words) = (counters()[0], left.0.n_words());
+    let (count, words) = (counter(), left.0.n_words());
     let (mut a, mut b) = (Vec::new(), Vec::new());
     let mut counts = vec![[[0.0; ROWS]; COLUMNS]; out.nrows().div_ceil(ROWS)];
     regroup(left.0, left.1.clone(), &mut a);
@@ -120,6 +120,10 @@ fn correct_missing(
             }
         },
     );
+}
+
+pub fn counter() -> Counter {
+    counters()[0]
 }
 
 /// The counters that this processor can run, fastest first.

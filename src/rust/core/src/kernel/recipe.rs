@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum KernelType {
     Product,
     /// The product of genotypes less their means.
     Centred,
@@ -18,7 +18,7 @@ pub enum Form {
 
 #[derive(Clone, Copy)]
 pub struct Recipe<'a> {
-    pub form: Form,
+    pub kernel_type: KernelType,
     /// Each variant's mean, which also stands in for its missing calls.
     pub means: &'a [f64],
     /// Each variant's weight; for `Covariance` they average one.
@@ -48,18 +48,19 @@ impl Recipe<'_> {
     #[inline(always)]
     pub(super) fn value(&self, variant: usize, genotype: f64) -> f64 {
         let mean = self.means[variant];
-        let centre = if self.form == Form::Centred { mean } else { 0.0 };
+        let centre = if self.kernel_type == KernelType::Centred { mean } else { 0.0 };
         (if genotype.is_nan() { mean } else { genotype }) - centre
     }
 
     /// One variant's term of the sum, for a pair of values.
     #[inline(always)]
     pub(super) fn term(&self, variant: usize, a: f64, b: f64) -> f64 {
-        self.weight(variant) * if self.form == Form::Ibs { (a - b).abs() } else { a * b }
+        self.weight(variant)
+            * if self.kernel_type == KernelType::Ibs { (a - b).abs() } else { a * b }
     }
 
     pub(super) fn needs_totals(&self) -> bool {
-        matches!(self.form, Form::Covariance | Form::Gaussian)
+        matches!(self.kernel_type, KernelType::Covariance | KernelType::Gaussian)
     }
 
     /// Turns the sums between left samples `rows` and right sample `j` into kernel values.
@@ -67,19 +68,21 @@ impl Recipe<'_> {
         let ([left, right], scale) = (totals, self.divisor.recip());
         crate::linalg::vectorised(
             #[inline(always)]
-            || match self.form {
-                Form::Product | Form::Centred => sums.iter_mut().for_each(|x| *x *= scale),
-                Form::Ibs => sums.iter_mut().for_each(|x| *x = 1.0 - *x * scale),
-                Form::Polynomial { power } => {
+            || match self.kernel_type {
+                KernelType::Product | KernelType::Centred => {
+                    sums.iter_mut().for_each(|x| *x *= scale)
+                }
+                KernelType::Ibs => sums.iter_mut().for_each(|x| *x = 1.0 - *x * scale),
+                KernelType::Polynomial { power } => {
                     sums.iter_mut().for_each(|x| *x = (1.0 + *x * scale).powi(power));
                 }
-                Form::Covariance => {
+                KernelType::Covariance => {
                     let mean = right.sums[j] / self.means.len() as f64;
                     for (x, sum) in sums.iter_mut().zip(&left.sums[rows..]) {
                         *x = (*x - sum * mean) * scale;
                     }
                 }
-                Form::Gaussian => {
+                KernelType::Gaussian => {
                     for (x, squares) in sums.iter_mut().zip(&left.squares[rows..]) {
                         *x = (-(squares + right.squares[j] - 2.0 * *x).max(0.0) * scale).exp();
                     }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::View;
-use crate::geno::{Calls, Source};
+use super::view::{View, ViewReader};
+use crate::Result;
 use crate::runtime::{Monitor, memory};
-use crate::{Error, Kind, Result};
 
 /// Variant by variant.
 pub enum Stored {
@@ -21,21 +20,22 @@ impl Stored {
     pub fn read(view: &View<'_>, budget: f64, monitor: &Monitor) -> Result<Self> {
         let (n, m) = (view.n_samples(), view.n_variants());
         let mut bytes = memory::filled(n.div_ceil(4) * m, 0)?;
-        let pack = |(variant, out)| monitor.check().is_ok() && view.pack(variant, out);
-        if bytes.par_chunks_mut(n.div_ceil(4)).enumerate().all(pack) {
+        let pack = |reader: &mut ViewReader, (variant, out)| {
+            monitor.check().and_then(|()| reader.pack(variant, out))
+        };
+        let packed =
+            bytes.par_chunks_mut(n.div_ceil(4)).enumerate().map_init(|| view.reader(), pack);
+        if packed.find_any(|packed| *packed != Ok(true)).unwrap_or(Ok(true))? {
             return Ok(Self::Packed(bytes));
         }
         drop(bytes);
-        let needed = 8.0 * n as f64 * m as f64;
-        if needed > budget {
-            let message = format!(
-                "The dosages of {n} samples at {m} variants need {:.3} GB, which is too much for \
-                 the memory budget. Use hard calls or fewer variants, or raise \
-                 options(genokern.memory = bytes).",
-                needed / 1e9
-            );
-            return Err(Error::new(Kind::Memory, message));
-        }
+        let job = format!("Storing the dosages of {n} samples at {m} variants");
+        memory::check(
+            8.0 * n as f64 * m as f64,
+            budget,
+            &job,
+            "Use hard calls or fewer variants.",
+        )?;
         read_dosages(view, 0..m, monitor).map(Self::Dosages)
     }
 }
@@ -48,27 +48,10 @@ pub(super) fn read_dosages(
     monitor.check()?;
     let mut values = memory::filled(view.n_samples() * variants.len(), 0.0)?;
     let columns = values.par_chunks_mut(view.n_samples()).zip(variants);
-    columns.try_for_each(|(out, variant)| monitor.check().map(|()| view.dosages(variant, out)))?;
+    let read = |reader: &mut ViewReader, (out, variant)| {
+        reader.read(variant)?.write(out);
+        monitor.check()
+    };
+    columns.try_for_each_init(|| view.reader(), read)?;
     Ok(values)
-}
-
-/// [`Stored::Packed`] as a source.
-pub struct Packed<'a> {
-    pub bytes: &'a [u8],
-    pub n_samples: usize,
-}
-
-impl Source for Packed<'_> {
-    fn n_samples(&self) -> usize {
-        self.n_samples
-    }
-
-    fn n_variants(&self) -> usize {
-        self.bytes.len() / self.n_samples.div_ceil(4)
-    }
-
-    fn calls(&self, variant: usize) -> Calls<'_> {
-        let width = self.n_samples.div_ceil(4);
-        Calls::Packed(&self.bytes[variant * width..][..width])
-    }
 }

@@ -4,8 +4,10 @@
 
 mod basis;
 pub mod batch;
+pub mod errors;
 mod iterative;
 mod network;
+pub mod route;
 pub mod solver;
 
 pub use basis::{Basis, Kernels};

@@ -1,8 +1,8 @@
 //! Eigendecompositions of symmetric matrices, read from their lower triangles.
 
-use faer::diag::Diag;
+use faer::diag::{Diag, DiagMut, DiagRef};
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::evd::{self, ComputeEigenvectors, EvdError};
 use faer::{Mat, MatMut, MatRef, Par};
 
 use crate::runtime::memory;
@@ -25,19 +25,35 @@ pub fn eigenvalues(matrix: MatRef<'_, f64>, par: Par) -> Result<Vec<f64>> {
     decompose(matrix, None, par)
 }
 
+/// From the diagonal and the entries below it, of which any beyond the last row are ignored.
+pub fn tridiagonal_eigenvalues(diagonal: &[f64], below: &[f64]) -> Result<Vec<f64>> {
+    let [diagonal, below] = [diagonal, below].map(DiagRef::from_slice);
+    solve(diagonal.dim(), ComputeEigenvectors::No, Par::Seq, |values, stack| {
+        let params = Default::default();
+        evd::tridiagonal_self_adjoint_evd(diagonal, below, values, None, Par::Seq, stack, params)
+    })
+}
+
 fn decompose(
     matrix: MatRef<'_, f64>,
     vectors: Option<MatMut<'_, f64>>,
     par: Par,
 ) -> Result<Vec<f64>> {
-    let size = matrix.nrows();
+    let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+    solve(matrix.nrows(), wanted, par, |values, stack| {
+        evd::self_adjoint_evd(matrix, values, vectors, par, stack, Default::default())
+    })
+}
+
+fn solve(
+    size: usize,
+    wanted: ComputeEigenvectors,
+    par: Par,
+    solver: impl FnOnce(DiagMut<'_, f64>, &mut MemStack) -> std::result::Result<(), EvdError>,
+) -> Result<Vec<f64>> {
     if size == 0 {
         return Ok(Vec::new());
     }
-    let wanted = match vectors {
-        Some(_) => ComputeEigenvectors::Yes,
-        None => ComputeEigenvectors::No,
-    };
     let scratch = evd::self_adjoint_evd_scratch::<f64>(size, wanted, par, Default::default());
     let mut buffer = MemBuffer::try_new(scratch).map_err(|_| {
         Error::new(
@@ -46,8 +62,7 @@ fn decompose(
         )
     })?;
     let mut values = Diag::zeros(size);
-    let stack = MemStack::new(&mut buffer);
-    evd::self_adjoint_evd(matrix, values.as_mut(), vectors, par, stack, Default::default())
+    solver(values.as_mut(), MemStack::new(&mut buffer))
         .map_err(|_| Error::new(Kind::Numerical, "An eigendecomposition did not converge."))?;
     Ok(values.column_vector().iter().copied().collect())
 }

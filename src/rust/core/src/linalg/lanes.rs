@@ -11,7 +11,7 @@ pub const LANES: usize = 8;
 
 /// One entry of a vector, or of eight vectors side by side.
 pub trait Value:
-    Copy
+    bytemuck::Pod
     + Default
     + Add<Output = Self>
     + AddAssign

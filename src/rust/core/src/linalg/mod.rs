@@ -18,5 +18,5 @@ pub mod tiled;
 pub mod tridiagonal;
 mod vector;
 
-pub use eigen::{Eigen, eigen, eigenvalues};
+pub use eigen::{Eigen, eigen, eigenvalues, tridiagonal_eigenvalues};
 pub use vector::{add_scaled, dot, vectorised};

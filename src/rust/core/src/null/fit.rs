@@ -1,148 +1,166 @@
-//! Fitting a null model.
+//! Fitting null models.
 
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::keys::keys;
-use super::links::{for_each_sample, log_linear, logistic};
+use super::kinship::{Kinship, Spectra};
+use super::latent::{self, Link};
+use super::law::Outcomes;
+use super::newton::standardised;
+use super::normal::{self, Ranks, residual};
+use super::survival;
+use super::whitener::Whitener;
+use crate::Result;
 use crate::linalg::dot;
-use crate::linalg::operator::project_out;
-use crate::quadform::Tail;
 use crate::runtime::Monitor;
-use crate::{Error, Kind, Result};
 
-/// What a null model stores, sample by sample.
-pub struct Fit {
-    /// `X`: an orthonormal basis of the covariates, each sample scaled by `√v`.
-    pub basis: Mat<f64>,
-    pub residuals: Vec<f64>,
-    /// The residuals that tests use: the robust ones, if asked for.
-    pub tested: Vec<f64>,
-    /// Fitted probabilities of a case-control trait.
-    pub risks: Option<Vec<f64>>,
-    pub keys: Vec<u64>,
+pub enum Response<'a> {
+    /// Any number of traits, which are taken as normal or made so.
+    Quantitative(Vec<&'a [f64]>),
+    Levels(&'a [f64], Link),
+    Survival {
+        times: &'a [f64],
+        events: &'a [f64],
+    },
 }
 
-impl Fit {
-    fn reordered(&self, rows: &[usize]) -> Self {
-        Self {
-            basis: pick_rows(self.basis.as_ref(), rows),
-            residuals: pick(&self.residuals, rows),
-            tested: pick(&self.tested, rows),
-            risks: self.risks.as_ref().map(|risks| pick(risks, rows)),
-            keys: pick(&self.keys, rows),
+pub struct Data<'a> {
+    pub response: Response<'a>,
+    /// Of full column rank, with the intercept first.
+    pub x: MatRef<'a, f64>,
+    /// On the scale of the link; empty if there is none.
+    pub offset: &'a [f64],
+    pub kinship: Option<Kinship<'a>>,
+    pub robust: bool,
+    /// The bytes that the families may take.
+    pub budget: f64,
+}
+
+/// Traits that share a whitener, and so a basis.
+pub struct Fit {
+    pub basis: Mat<f64>,
+    pub whitener: Whitener<'static>,
+    /// The share of the variance that goes with the kinship.
+    pub share: f64,
+    /// For each trait. A quantitative trait's have the size of its plain residuals.
+    pub residuals: Vec<Vec<f64>>,
+    pub law: Option<Outcomes>,
+    /// With a law, the same for the squared residuals.
+    pub squares: Option<Box<Fit>>,
+    /// With a law, each covariate's slope on the scale of the link, and its standard error.
+    pub slopes: Vec<[f64; 2]>,
+}
+
+pub fn fit(data: &Data, monitor: &Monitor) -> Result<Vec<Fit>> {
+    let (x, deviations) = match &data.response {
+        Response::Quantitative(traits) => return quantitative(traits, data, monitor),
+        _ => standardised(data.x),
+    };
+    let design = (x.as_ref(), data.offset);
+    let (mut outcomes, estimate, first_slope) = match data.response {
+        Response::Survival { times, events } => {
+            survival::fit((times, events), design, data.robust, monitor)
+                .map(|fit| (fit.0, fit.1, 0))?
         }
+        Response::Levels(y, link) => latent::fit((y, link), design, data.robust, monitor)?,
+        Response::Quantitative(_) => unreachable!("it has returned"),
+    };
+    let slope = |(j, unit): (usize, &f64)| {
+        [estimate.parameters[j] / unit, estimate.covariance[(j, j)].sqrt() / unit]
+    };
+    let deviation = outcomes.standardise();
+    let spectra = data.spectra(&deviation, monitor)?;
+    let mut squares = outcomes.squared(&deviation);
+    let squares = with_law(squares.standardise(), squares, data.x, &spectra, monitor)?;
+    let fit = with_law(deviation, outcomes, data.x, &spectra, monitor)?;
+    let slopes = (first_slope..).zip(&deviations).map(slope).collect();
+    Ok(vec![Fit { squares: Some(Box::new(squares)), slopes, ..fit }])
+}
+
+impl Data<'_> {
+    fn spectra(&self, deviation: &[f64], monitor: &Monitor) -> Result<Spectra> {
+        let of = |kinship| Spectra::new(kinship, self.x.nrows(), deviation, self.budget, monitor);
+        self.kinship.as_ref().map_or(Ok(Spectra::default()), of)
     }
 }
 
-/// `x` has full column rank, and spans the intercept.
-pub fn fit(
-    (y, x): (&[f64], MatRef<'_, f64>),
-    ids: Option<&[String]>,
-    binary: bool,
-    robust: bool,
+fn with_law(
+    deviation: Vec<f64>,
+    outcomes: Outcomes,
+    x: MatRef<'_, f64>,
+    spectra: &Spectra,
     monitor: &Monitor,
 ) -> Result<Fit> {
-    // In the order of the keys, a stable sort breaks ties, and not even rounding depends on
-    // the order in which the rows came.
-    let keys = keys(y, x, ids);
-    let order = sorted_rows(y.len(), |a, b| keys[a].cmp(&keys[b]));
-    let (y, keys) = (pick(y, &order), pick(&keys, &order));
-    let basis = pick_rows(x, &order).qr().compute_thin_Q();
-    let fit = if binary {
-        let risks = logistic(&y, &basis, monitor)?;
-        let scaled = |i: usize, j| (risks[i] * (1.0 - risks[i])).sqrt() * basis[(i, j)];
-        let basis = Mat::from_fn(y.len(), x.ncols(), scaled).qr().compute_thin_Q();
-        let residuals: Vec<f64> = y.iter().zip(&risks).map(|(y, risk)| y - risk).collect();
-        Fit { basis, tested: residuals.clone(), residuals, risks: Some(risks), keys }
-    } else {
-        let residuals = plain_residuals(&y, &basis)?;
-        let tested = match robust {
-            true => with_norm_of(&residuals, robust_residuals(&y, &basis, monitor)?)?,
-            false => residuals.clone(),
-        };
-        Fit { basis, residuals, tested, risks: None, keys }
-    };
-    Ok(fit.reordered(&sorted_rows(y.len(), |a, b| order[a].cmp(&order[b]))))
+    let basis = orthonormal(Mat::from_fn(x.nrows(), x.ncols(), |i, j| deviation[i] * x[(i, j)]));
+    let fit = whitened(outcomes.residuals(), &basis, deviation, spectra, monitor)?;
+    Ok(Fit { law: Some(outcomes), ..fit })
 }
 
-fn plain_residuals(y: &[f64], basis: &Mat<f64>) -> Result<Vec<f64>> {
-    let mean = y.iter().sum::<f64>() / y.len() as f64;
-    let centred: Vec<f64> = y.iter().map(|y| y - mean).collect();
-    let total = dot(&centred, &centred);
-    if !total.is_normal() {
-        return Err(Error::new(
-            Kind::Data,
-            "The trait's values are too large or too small: rescale it.",
-        ));
+/// The residuals of `y` once relatives are decorrelated. `y` and `basis` are already divided by
+/// any `deviation`, in which case the variance is known.
+fn whitened(
+    mut y: Vec<f64>,
+    basis: &Mat<f64>,
+    deviation: Vec<f64>,
+    spectra: &Spectra,
+    monitor: &Monitor,
+) -> Result<Fit> {
+    let share = spectra.share(basis, &y, !deviation.is_empty(), monitor)?;
+    let families = spectra.families(share, &deviation, monitor)?;
+    let (whitener, mut basis) = (Whitener::new(deviation.into(), families, y.len()), basis.clone());
+    if whitener.has_families() {
+        (0..basis.ncols()).for_each(|j| whitener.decorrelate(basis.col_as_slice_mut(j)));
+        basis = orthonormal(basis);
+        whitener.decorrelate(&mut y);
     }
-    let residuals = residual(basis, centred);
-    if dot(&residuals, &residuals) <= 1e-20 * total {
-        return Err(explained());
-    }
-    Ok(residuals)
+    let residuals = vec![residual(&basis, y)];
+    Ok(Fit { basis, whitener, share, residuals, law: None, squares: None, slopes: Vec::new() })
 }
 
-/// Starts from the trait's normal scores, evens out the residuals' spread across the
-/// covariates, takes normal scores again, and evens out the variance that is left.
-fn robust_residuals(y: &[f64], basis: &Mat<f64>, monitor: &Monitor) -> Result<Vec<f64>> {
-    // A sample alone in its covariate level has no residual, and must not take a rank.
-    let informative: Vec<bool> =
-        basis.row_iter().map(|row| row.squared_norm_l2() < 1.0 - 1e-10).collect();
-    let evened = |z: Vec<f64>, power: i32| -> Result<Vec<f64>> {
-        let size = |(z, &informative): (&f64, &bool)| {
-            if informative { z.abs().max(1e-9).powi(power) } else { 1.0 }
-        };
-        let sizes: Vec<f64> = z.iter().zip(&informative).map(size).collect();
-        let spread = log_linear(&sizes, basis, monitor)?;
-        Ok(z.iter()
-            .zip(spread)
-            .map(|(z, spread)| z / spread.powf(1.0 / f64::from(power)))
-            .collect())
+fn quantitative(traits: &[&[f64]], data: &Data, monitor: &Monitor) -> Result<Vec<Fit>> {
+    let (covariates, spectra) = (orthonormal(data.x.to_owned()), data.spectra(&[], monitor)?);
+    let ranks = data.robust.then(|| Ranks::new(&covariates));
+    let start = |y: &[f64]| {
+        ranks.as_ref().map_or_else(|| normal::centred(y), |ranks| ranks.normal_scores(y, 0.0))
     };
-    let z = residual(basis, normal_scores(y, &informative));
-    let z = residual(basis, normal_scores(&evened(z, 1)?, &informative));
-    Ok(residual(basis, evened(z, 2)?))
+    let finish = |y: &[f64], mut z: Vec<f64>, basis: &Mat<f64>| {
+        let squares = normal::checked_squares(y, &covariates)?;
+        if let Some(ranks) = &ranks {
+            z = ranks.robust_residuals(z, [&covariates, basis], monitor)?;
+        }
+        let scale = Some((squares / dot(&z, &z)).sqrt()).filter(|scale| scale.is_finite());
+        let scale = scale.ok_or_else(normal::explained)?;
+        monitor.advance(1).map(|()| z.iter().map(|z| z * scale).collect())
+    };
+    monitor.plan(traits.len());
+    if data.kinship.is_some() {
+        let own_fit = |y: &&[f64]| {
+            let mut fit = whitened(start(y), &covariates, Vec::new(), &spectra, monitor)?;
+            fit.residuals = vec![finish(y, fit.residuals.remove(0), &fit.basis)?];
+            Ok(fit)
+        };
+        return traits.par_iter().map(own_fit).collect();
+    }
+    let of_trait = |y: &&[f64]| finish(y, residual(&covariates, start(y)), &covariates);
+    let residuals = traits.par_iter().map(of_trait).collect::<Result<_>>()?;
+    let (whitener, slopes) = Default::default();
+    Ok(vec![Fit {
+        basis: covariates,
+        whitener,
+        share: 0.0,
+        residuals,
+        law: None,
+        squares: None,
+        slopes,
+    }])
 }
 
-fn normal_scores(values: &[f64], ranked: &[bool]) -> Vec<f64> {
-    let mut order =
-        sorted_rows(values.len(), |a, b| (values[a] + 0.0).total_cmp(&(values[b] + 0.0)));
-    order.retain(|&i| ranked[i]);
-    let mut scores = vec![0.0; values.len()];
-    let share = |rank: usize| (rank as f64 + 0.5) / order.len() as f64;
-    let ascending = for_each_sample(order.len(), |rank| -Tail::new(share(rank)).normal_score());
-    order.iter().zip(ascending).for_each(|(&i, score)| scores[i] = score);
-    scores
-}
-
-fn with_norm_of(model: &[f64], z: Vec<f64>) -> Result<Vec<f64>> {
-    let scale = (dot(model, model) / dot(&z, &z)).sqrt();
-    scale.is_finite().then(|| z.iter().map(|z| z * scale).collect()).ok_or_else(explained)
-}
-
-fn explained() -> Error {
-    Error::new(Kind::Data, "The covariates determine the trait, so nothing is left to test.")
-}
-
-fn residual(basis: &Mat<f64>, mut x: Vec<f64>) -> Vec<f64> {
-    project_out(basis, &mut x);
-    x
-}
-
-fn sorted_rows(
-    n: usize,
-    compare: impl Fn(usize, usize) -> std::cmp::Ordering + Sync,
-) -> Vec<usize> {
-    let mut rows: Vec<usize> = (0..n).collect();
-    rows.par_sort_by(|&a, &b| compare(a, b));
-    rows
-}
-
-fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&i| values[i]).collect()
-}
-
-fn pick_rows(matrix: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
-    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
+/// With the signs that Gram-Schmidt would give, which do not depend on the rows' order.
+fn orthonormal(x: Mat<f64>) -> Mat<f64> {
+    let qr = x.qr();
+    let mut basis = qr.compute_thin_Q();
+    for j in (0..basis.ncols()).filter(|&j| qr.thin_R()[(j, j)] < 0.0) {
+        basis.col_as_slice_mut(j).iter_mut().for_each(|x| *x = -*x);
+    }
+    basis
 }

@@ -8,9 +8,10 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par, c64};
 
-use super::Tail;
+use super::covariates::Pooled;
 use super::inversion::{self, Form, Saddle};
 use super::low_rank::{LowRank, Tilted};
+use super::{Covariates, Method, Tail};
 use crate::Result;
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lanes::{LANES, Lanes, Value};
@@ -35,8 +36,7 @@ pub struct Implicit<'a, A, F> {
     pub curvature: f64,
     pub base: &'a [f64],
     pub scale: &'a [f64],
-    /// Orthonormal columns.
-    pub covariates: &'a Mat<f64>,
+    pub covariates: &'a Covariates,
     /// What makes each sample's random probes.
     pub keys: &'a [u64],
     /// The bound on the relative error to accept, which grows with `ln p` below 1e-15. Errors
@@ -45,13 +45,6 @@ pub struct Implicit<'a, A, F> {
     /// The most eigenvectors that are worth keeping.
     pub max_rank: usize,
     pub monitor: &'a Monitor,
-}
-
-pub struct Estimate {
-    /// `None` if the form vanishes on the contrasts.
-    pub tail: Option<Tail>,
-    /// Whether the tolerance was met.
-    pub settled: bool,
 }
 
 /// `T = V (Θ - diag overlap) V' + diag(rest) + what is left out`.
@@ -80,8 +73,10 @@ struct Terms {
 }
 
 impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
-    /// The chance that the form is positive.
-    pub fn positive_tail(&self) -> Result<Estimate> {
+    /// The chance that the form is positive, which is extrapolated if the tolerance was not met.
+    /// `None` if the form vanishes on the contrasts.
+    pub fn positive_tail(&self) -> Result<Option<Tail>> {
+        let mut pooled = self.covariates.pooled();
         let n = self.operator.size();
         let mut krylov = Krylov::new(self.operator, self.keys, Mat::zeros(n, 0));
         let rounding = 1e-8 * self.scale.iter().map(|s| s * s).sum::<f64>() / (n as f64).sqrt();
@@ -92,25 +87,36 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             let unfinished = rank == 0 || krylov.grow(2 * rank, self.monitor)?;
             let last = rank >= most || (!unfinished && rank >= krylov.basis.ncols());
             let split = self.split(krylov.leading(rank)?);
-            let form = self.form(&split);
+            let form = self.form(&split, pooled);
             let vanishes = form.moments().1 < rounding;
             match if vanishes { None } else { Saddle::find(&form, 0.0)? } {
                 Some(saddle) => {
-                    let (corrected, error) = self.correct(&form, &split, saddle.s(), rank)?;
-                    let settled = error <= self.tolerance * saddle.leniency();
+                    let (s, tolerance) = (saddle.s(), self.tolerance * saddle.tolerance_factor());
+                    let (mut corrected, error) = self.correct((&form, pooled), &split, s, rank)?;
+                    let settled = error <= tolerance;
                     if last || settled {
+                        let (spread, pooling_error) = self.unpool((&form, pooled), s)?;
+                        if pooling_error.is_nan() || pooling_error > tolerance {
+                            pooled = None;
+                            continue;
+                        }
+                        corrected.spread += spread;
                         let tail =
-                            saddle.integrate(&corrected, 0.0, (self.tolerance / 10.0).min(3e-4));
-                        return Ok(Estimate { tail: Some(tail?), settled });
+                            saddle.integrate(&corrected, 0.0, (self.tolerance / 10.0).min(3e-4))?;
+                        let method = if settled { Method::Exact } else { Method::Extrapolated };
+                        return Ok(Some(
+                            tail.by(method).with_error(error + pooling_error + tail.error),
+                        ));
                     }
                     // Doubling the rank seldom cuts the error more than fourfold.
-                    if rank >= 2 * LANES && error > 8.0 * self.tolerance * saddle.leniency() {
+                    if rank >= 2 * LANES && error > 8.0 * tolerance {
                         rank *= 2;
                     }
                 }
+                None if pooled.take().is_some() => continue,
                 None if last => {
                     let tail = (!vanishes).then(|| inversion::outside_support(&form, 0.0));
-                    return Ok(Estimate { tail, settled: false });
+                    return Ok(tail.map(|tail| tail.by(Method::Extrapolated)));
                 }
                 None => {}
             }
@@ -132,14 +138,18 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
         Split { leading, overlap, rest }
     }
 
-    fn form(&self, Split { leading, overlap, rest }: &Split) -> LowRank<'_> {
+    fn form<'f>(
+        &'f self,
+        Split { leading, overlap, rest }: &Split,
+        pooled: Option<&'f Pooled>,
+    ) -> LowRank<'f> {
         let entries = self.base.iter().zip(self.scale).zip(rest);
         let diagonal = entries.map(|((base, scale), rest)| base + scale * scale * rest).collect();
         let (n, k) = leading.vectors.shape();
         let vectors = Mat::from_fn(n, k, |i, j| self.scale[i] * leading.vectors[(i, j)]);
         let weights =
             leading.values.iter().zip(overlap).map(|(&t, c)| (self.function)(t) - c).collect();
-        LowRank::new(diagonal, (vectors, weights), self.covariates, self.monitor)
+        LowRank::new(diagonal, (vectors, weights), (self.covariates, pooled), self.monitor)
     }
 
     /// The most that all of `T` off its diagonal can add to `ln p`. In large samples it is so
@@ -157,18 +167,32 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
     /// The corrected form, and the error that is likely to remain in its `ln p`.
     fn correct<'f>(
         &self,
-        form: &'f LowRank<'f>,
+        (form, pooled): (&'f LowRank<'f>, Option<&Pooled>),
         split: &Split,
         s: f64,
         rank: usize,
     ) -> Result<(Corrected<'f>, f64)> {
         // A worst case needs less of a margin than an estimate does.
-        if rank == 0 && self.worst_case(form, s) <= 2.5 * self.tolerance {
-            return Ok((Corrected { form, shift: 0.0, spread: 0.0 }, 0.0));
+        let unmeasured = if rank == 0 { self.worst_case(form, s) / 2.5 } else { f64::INFINITY };
+        if unmeasured <= self.tolerance {
+            return Ok((Corrected { form, shift: 0.0, spread: 0.0 }, unmeasured));
         }
         let mut tilted = form.tilted(s)?;
+        // The pooled covariates' part of W is minus the mean square of these.
+        let pooled_probes = pooled.map(|pooled| {
+            let scale = pooled.mean(&tilted.diagonal).sqrt().recip();
+            pooled.probes.iter().zip(&tilted.diagonal).map(|(&y, d)| y * (d * scale)).collect()
+        });
         isolate_spikes(&mut tilted);
-        let (mut linear, mut curved, mut quadratic) = (0.0, 0.0, 0.0);
+        let (mut linear, mut curved, mut quadratic, mut pooled_noise) = (0.0, 0.0, 0.0, 0.0);
+        if let Some(probes) = pooled_probes {
+            let terms = self.terms(probes, split, &tilted)?;
+            linear -= terms.linear.sum() / LANES as f64;
+            curved -= terms.curved.sum() / LANES as f64;
+            // It stands on both sides of Ω, and these terms see only one.
+            quadratic -= 2.0 * terms.quadratic.sum() / LANES as f64;
+            pooled_noise = standard_error(&*(terms.linear * s));
+        }
         for (chunk, weights) in tilted.weights.chunks(LANES).enumerate() {
             let mut x = vec![Lanes::default(); self.keys.len()];
             let directions = tilted.directions.subcols(chunk * LANES, weights.len());
@@ -191,12 +215,29 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             quadratic += terms.quadratic.sum() / probes;
             effects.extend((terms.curved * s + terms.quadratic * (s * s)).iter());
         }
-        let mean = effects.iter().sum::<f64>() / probes;
-        let noise = effects.iter().map(|x| (x - mean).powi(2)).sum::<f64>().sqrt() / (probes - 1.0);
+        let noise = standard_error(&effects).hypot(pooled_noise);
         let second_order = (s * curved).abs() + (s * s * quadratic).abs();
         let misfit = MISFIT[0] * (s * linear).abs() + MISFIT[1] * second_order;
         let corrected = Corrected { form, shift: linear + curved, spread: quadratic.max(0.0) };
         Ok((corrected, misfit + 3.0 * noise))
+    }
+
+    /// What pooling the covariates took from the spread, and the error that is likely to remain.
+    fn unpool(&self, (form, pooled): (&LowRank, Option<&Pooled>), s: f64) -> Result<(f64, f64)> {
+        let Some(pooled) = pooled else { return Ok((0.0, 0.0)) };
+        let Tilted { diagonal, directions, weights } = form.tilted(s)?;
+        let estimates = pooled.left_out(self.covariates, &diagonal);
+        let left_out = estimates.sum() / LANES as f64;
+        // The tilt turns the kept eigenvectors a little towards the covariates.
+        let overlaps = directions.transpose() * view(&pooled.probes);
+        let turned: f64 = weights
+            .iter()
+            .zip(overlaps.row_iter())
+            .map(|(w, row)| w.abs() * row.squared_norm_l2())
+            .sum();
+        let error =
+            MISFIT[1] * left_out + 3.0 * standard_error(&*estimates) + turned / LANES as f64;
+        Ok((left_out / (s * s), error))
     }
 
     fn terms(&self, mut x: Vec<Lanes>, split: &Split, tilted: &Tilted) -> Result<Terms> {
@@ -236,6 +277,13 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
         }
         Ok(Terms { linear, curved: squares * self.curvature, quadratic })
     }
+}
+
+/// That of the draws' mean.
+fn standard_error(draws: &[f64]) -> f64 {
+    let count = draws.len() as f64;
+    let mean = draws.iter().sum::<f64>() / count;
+    draws.iter().map(|x| (x - mean).powi(2)).sum::<f64>().sqrt() / (count - 1.0)
 }
 
 /// Moves the negative and the largest entries of the diagonal among the directions.

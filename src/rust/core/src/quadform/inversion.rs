@@ -59,14 +59,15 @@ impl Saddle {
 
     /// How much more relative error the smaller tail can bear: deep tails are read by their
     /// logarithm, and a small lower tail hardly moves the upper.
-    pub fn leniency(&self) -> f64 {
+    pub fn tolerance_factor(&self) -> f64 {
         let depth = -self.ln_height;
+        // 35 is the depth of 1e-15.
         let factor = if self.side > 0.0 { depth / 35.0 } else { depth.exp().min(10.0) };
         factor.max(1.0)
     }
 
     /// Brackets the saddle to within a width, eight points at a time. `None` if `x` lies
-    /// outside the form's support.
+    /// outside the form's support, or so low that it might as well.
     pub fn find(form: &impl Form, x: f64) -> Result<Option<Self>> {
         let (mean, sd) = form.moments();
         if !(mean.is_finite() && sd.is_finite()) || x.is_nan() {
@@ -78,6 +79,7 @@ impl Saddle {
         let side = if x >= mean { 1.0 } else { -1.0 };
         let z = (x - mean).abs() / sd;
         let if_normal = (z + z.hypot(2.0)) / (2.0 * sd);
+        // The first grid spans a factor of eight around the saddle of a normal variable.
         let mut grid: [f64; LANES] = from_fn(|j| if_normal * 1.35_f64.powi(j as i32 - 4));
         let (mut low, mut high): (Option<Probe>, Option<Probe>) = (None, None);
         for _ in 0..60 {
@@ -85,6 +87,10 @@ impl Saddle {
                 if probe.slope >= 0.0 {
                     high = Some(probe);
                     break;
+                }
+                // Chernoff's bound on the lower tail shows that the upper rounds to one.
+                if side < 0.0 && probe.value + probe.at.ln() < (f64::EPSILON / 4.0).ln() {
+                    return Ok(None);
                 }
                 low = Some(probe);
             }
@@ -112,12 +118,13 @@ impl Saddle {
     pub fn integrate(&self, form: &impl Form, x: f64, accuracy: f64) -> Result<Tail> {
         // Bending the contour damps the oscillation if it goes the way that the form is
         // skewed, and makes the integrand grow if not. On the straight line it cannot grow.
+        // A bent contour that needs more than three halvings does not suit the form.
         for (bend, halvings) in [(0.25, 3), (-0.25, 3), (0.0, 12)] {
             let contour = Contour { form, x, saddle: *self, bend: bend * self.side, accuracy };
             if let Some(integral) = contour.integral(halvings)? {
-                let smaller = Tail { ln_p: self.ln_height }.times(integral / PI);
-                let lower = || Tail { ln_p: (-smaller.p()).ln_1p() };
-                return Ok(if self.side > 0.0 { smaller } else { lower() });
+                let smaller = Tail::from_ln(self.ln_height).times(integral / PI);
+                let lower = || Tail::from_ln((-smaller.p()).ln_1p());
+                return Ok(if self.side > 0.0 { smaller } else { lower() }.with_error(accuracy));
             }
         }
         Err(failure())
@@ -168,6 +175,7 @@ impl<F: Form> Contour<'_, F> {
     fn sums(&self, first: f64, step: f64) -> Result<Option<[f64; 2]>> {
         let Saddle { side, distance, width, ln_height } = self.saddle;
         let mut sums = [0.0; 2];
+        // By u = 80 even a single chi-square has faded below rounding.
         for start in (0..(80.0 / step) as usize).step_by(LANES) {
             // The first node sits just off the axis, where every branch is well defined.
             let u: [f64; LANES] = from_fn(|j| (first + (start + j) as f64 * step).max(1e-12));
@@ -178,6 +186,7 @@ impl<F: Form> Contour<'_, F> {
             for j in 0..LANES {
                 let (sinh, cosh) = u[j];
                 let height = (cumulants[j] - t[j] * side * self.x - ln_height).exp() * width / t[j];
+                // The integrand is about 1 at the saddle, so this much growth would cancel digits.
                 if height.is_nan() || height.l1_norm() > 20.0 {
                     return Ok(None);
                 }

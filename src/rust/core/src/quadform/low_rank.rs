@@ -1,11 +1,14 @@
 //! Forms that are diagonal plus low rank, on the contrasts orthogonal to some covariates.
 
-use faer::{Mat, Par, c64};
+use faer::{Mat, MatRef, Par, c64};
 
+use super::covariates::Pooled;
 use super::inversion::Form;
 use super::log_product::LogProduct;
 use crate::Result;
 use crate::linalg::lanes::{ComplexLanes, LANES};
+use crate::linalg::operator::deflate;
+use crate::linalg::tiled::column;
 use crate::linalg::{dot, eigen, vectorised};
 use crate::runtime::Monitor;
 
@@ -15,10 +18,12 @@ const CHUNK: usize = 96;
 /// `z'(diag(δ) + V Θ V')z` for `z` standard normal off the orthonormal columns `X`.
 ///
 /// With `D = (I - 2s diag δ)⁻¹` and `U = [X V]`, `det(I - 2sA)` on the contrasts is
-/// `det(D)⁻¹ det(U'DU - 0 ⊕ (2sΘ)⁻¹) det(-2sΘ)`: O(n q²) for q columns.
+/// `det(D)⁻¹ det(U'DU - 0 ⊕ (2sΘ)⁻¹) det(-2sΘ)`: O(n q²) for q columns. Covariates that are
+/// `pooled` are taken out of `V`, and are not among the columns.
 pub struct LowRank<'a> {
     pub diagonal: Vec<f64>,
-    covariates: &'a Mat<f64>,
+    covariates: MatRef<'a, f64>,
+    pooled: Option<&'a Pooled>,
     vectors: Mat<f64>,
     weights: Vec<f64>,
     moments: (f64, f64),
@@ -36,12 +41,15 @@ pub struct Tilted {
 impl<'a> LowRank<'a> {
     pub fn new(
         diagonal: Vec<f64>,
-        (vectors, weights): (Mat<f64>, Vec<f64>),
-        covariates: &'a Mat<f64>,
+        (mut vectors, weights): (Mat<f64>, Vec<f64>),
+        (covariates, pooled): (&'a Mat<f64>, Option<&'a Pooled>),
         monitor: &'a Monitor,
     ) -> Self {
+        let (covariates, apart) =
+            covariates.split_at_col(if pooled.is_some() { 0 } else { covariates.ncols() });
+        deflate(apart, vectors.as_mut());
         let mut form =
-            Self { diagonal, covariates, vectors, weights, moments: (0.0, 0.0), monitor };
+            Self { diagonal, covariates, pooled, vectors, weights, moments: (0.0, 0.0), monitor };
         form.moments = form.rough_moments();
         form
     }
@@ -54,9 +62,15 @@ impl<'a> LowRank<'a> {
     #[inline(always)]
     fn column(&self, j: usize) -> &[f64] {
         match j.checked_sub(self.covariates.ncols()) {
-            None => self.covariates.col_as_slice(j),
+            None => column(self.covariates, j),
             Some(j) => self.vectors.col_as_slice(j),
         }
+    }
+
+    /// Those of the pooled covariates, from one row on.
+    #[inline(always)]
+    fn leverages(&self, start: usize) -> &[f64] {
+        self.pooled.map_or(&[], |pooled| &pooled.leverages[start..])
     }
 
     fn rough_moments(&self) -> (f64, f64) {
@@ -71,6 +85,9 @@ impl<'a> LowRank<'a> {
             terms.extend(diagonal);
             for x in (0..p).map(|j| &self.column(j)[start..]) {
                 terms.iter_mut().zip(diagonal).zip(x).for_each(|((term, d), x)| *term -= d * x * x);
+            }
+            for (term, leverage) in terms.iter_mut().zip(self.leverages(start)) {
+                *term *= 1.0 - leverage;
             }
             add(&mut terms);
         }
@@ -168,6 +185,7 @@ impl Form for LowRank<'_> {
             #[inline(always)]
             || {
                 let (mut det, mut d) = (LogProduct::new(), [ComplexLanes::default(); CHUNK]);
+                let mut pooled_sum = ComplexLanes::default();
                 for (chunk, diagonal) in self.diagonal.chunks(CHUNK).enumerate() {
                     self.monitor.check()?;
                     for (d, &delta) in d.iter_mut().zip(diagonal) {
@@ -177,10 +195,18 @@ impl Form for LowRank<'_> {
                     for d in &mut d[..diagonal.len()] {
                         *d = d.recip();
                     }
+                    for (&d, &leverage) in d.iter().zip(self.leverages(chunk * CHUNK)) {
+                        pooled_sum = pooled_sum + d * leverage;
+                    }
                     self.accumulate(chunk * CHUNK, &d[..diagonal.len()], &mut triangle);
                 }
                 self.eliminate(twice, &mut triangle, &mut det);
-                Ok(det.ln().map(|ln| ln * -0.5))
+                let (ln, sums) = (det.ln(), pooled_sum.to_array());
+                let of_pool = |j: usize| {
+                    self.pooled
+                        .map_or(c64::default(), |pool| (sums[j] / pool.count).ln() * pool.count)
+                };
+                Ok(std::array::from_fn(|j| (ln[j] + of_pool(j)) * -0.5))
             },
         )
     }

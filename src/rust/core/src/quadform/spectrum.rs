@@ -3,13 +3,14 @@
 
 use faer::c64;
 
-use super::Tail;
 use super::inversion::{self, Form, Saddle};
 use super::log_product::LogProduct;
+use super::{Method, Tail};
 use crate::Result;
 use crate::linalg::lanes::{ComplexLanes, LANES};
-use crate::linalg::{dot, vectorised};
+use crate::linalg::{dot, tridiagonal_eigenvalues, vectorised};
 
+/// Near the least that rounding allows in a sum over a thousand nodes.
 const ACCURACY: f64 = 1e-10;
 
 /// `z'Tz + bulk_weight χ²(bulk_df)` for a standard normal `z` and a tridiagonal `T`.
@@ -30,7 +31,8 @@ impl Spectrum {
     }
 
     pub fn upper_tail(&self, x: f64) -> Result<Tail> {
-        inversion::upper_tail(self, x, ACCURACY)
+        let tail = inversion::upper_tail(self, x, ACCURACY)?;
+        Ok(if self.bulk_df > 0.0 { tail.by(Method::Extrapolated) } else { tail })
     }
 
     /// The tail with the point `s` around which its integrand lies; `None` outside the support.
@@ -60,6 +62,13 @@ impl Spectrum {
     pub fn variance(&self) -> f64 {
         let squares = dot(&self.diagonal, &self.diagonal) + 2.0 * self.coupling.iter().sum::<f64>();
         2.0 * (squares + self.bulk_weight.powi(2) * self.bulk_df)
+    }
+
+    /// The weight and the degrees of freedom of each of its chi-squares.
+    pub fn chi_squares(&self) -> Result<Vec<(f64, f64)>> {
+        let below: Vec<f64> = self.coupling.iter().map(|square| square.sqrt()).collect();
+        let values = tridiagonal_eigenvalues(&self.diagonal, &below)?.into_iter();
+        Ok(values.map(|value| (value, 1.0)).chain([(self.bulk_weight, self.bulk_df)]).collect())
     }
 
     /// The degrees of freedom of the chi-square with the same kurtosis, `tr(T²)² / tr(T⁴)`.

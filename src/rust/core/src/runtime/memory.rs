@@ -28,8 +28,29 @@ pub fn filled_matrix<T: Clone>(rows: usize, columns: usize, value: T) -> Result<
     Ok(matrix)
 }
 
+/// Refuses a job before it starts. `job` begins a sentence, and `advice` is one.
+pub fn check(bytes: f64, budget: f64, job: &str, advice: &str) -> Result<()> {
+    if bytes <= budget {
+        return Ok(());
+    }
+    let message = format!(
+        "{job} needs {}, but the memory budget is {}. {advice} If there is more memory, say so \
+         with options(genokern.memory = bytes).",
+        in_words(bytes),
+        in_words(budget)
+    );
+    Err(Error::new(Kind::Memory, message))
+}
+
+/// To three digits, like "1.25 GB".
+pub fn in_words(bytes: f64) -> String {
+    let power = (bytes.log10() / 3.0).floor().clamp(0.0, 4.0);
+    let rounded: f64 = format!("{:.2e}", bytes / 1000_f64.powf(power)).parse().unwrap_or(f64::NAN);
+    format!("{rounded} {}", ["bytes", "kB", "MB", "GB", "TB"][power as usize])
+}
+
 fn exhausted(bytes: f64) -> Error {
-    let message = format!("Cannot allocate {:.1} GB of memory.", bytes / 1e9);
+    let message = format!("Cannot allocate {} of memory.", in_words(bytes));
     Error::new(Kind::Memory, message)
 }
 

@@ -1,6 +1,6 @@
 //! What the variants' places and alleles say about each set.
 
-use super::locate::Loci;
+use super::locate::{Catalogue, Loci};
 
 /// The columns of a set with the least and the greatest position, on its first chromosome.
 pub fn span(columns: &[u32], loci: &Loci<'_>) -> Option<[u32; 2]> {
@@ -19,6 +19,7 @@ pub fn span(columns: &[u32], loci: &Loci<'_>) -> Option<[u32; 2]> {
 }
 
 /// Whether a variant's second allele comes first in the alphabet.
-pub fn second_allele_first(column: u32, loci: &Loci<'_>) -> bool {
-    loci.allele2.get(column as usize).iter().lt(loci.allele1.get(column as usize))
+pub fn second_allele_first(column: u32, variants: &Catalogue) -> bool {
+    let [first, second] = variants.alleles(column as usize);
+    second.iter().lt(first)
 }

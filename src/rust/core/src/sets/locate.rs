@@ -21,14 +21,21 @@ const NONE: u32 = u32::MAX;
 pub struct Catalogue<'a> {
     pub id: &'a dyn Column,
     pub loci: Option<Loci<'a>>,
+    /// The counted allele and the other.
+    pub alleles: Option<[&'a dyn Column; 2]>,
+}
+
+impl<'a> Catalogue<'a> {
+    /// Dots if they are not known.
+    pub fn alleles(&self, at: usize) -> [&'a [u8]; 2] {
+        self.alleles.map_or([b"."; 2], |alleles| alleles.map(|column| column.get(at)))
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Loci<'a> {
     pub chr: &'a dyn Column,
     pub pos: &'a [i32],
-    pub allele1: &'a dyn Column,
-    pub allele2: &'a dyn Column,
 }
 
 /// The columns that each name stands for.
@@ -90,7 +97,9 @@ pub fn locate(names: &dyn Column, variants: &Catalogue<'_>, monitor: &Monitor) -
     let found_in = |first: usize| {
         monitor.check()?;
         let mut found = Vec::new();
-        for column in first..variants.id.count().min(first + COLUMNS_AT_ONCE) {
+        for column in
+            (first..variants.id.count()).take(if table.is_empty() { 0 } else { COLUMNS_AT_ONCE })
+        {
             let id = variants.id.get(column);
             let aliases = id.contains(&b';').then(|| id.split(|&byte| byte == b';'));
             let names = find(id).into_iter().chain(aliases.into_iter().flatten().filter_map(find));
@@ -99,11 +108,7 @@ pub fn locate(names: &dyn Column, variants: &Catalogue<'_>, monitor: &Monitor) -
         Ok(found)
     };
     let firsts: Vec<usize> = (0..variants.id.count()).step_by(COLUMNS_AT_ONCE).collect();
-    // Few variants are matched on R's own thread, where there is no pool.
-    let found: Result<Vec<_>> = match rayon::current_thread_index() {
-        Some(_) => firsts.into_par_iter().map(found_in).collect(),
-        None => firsts.into_iter().map(found_in).collect(),
-    };
+    let found: Result<Vec<_>> = firsts.into_par_iter().map(found_in).collect();
     found?.into_iter().flatten().for_each(|(name, column)| matches.add(name, column));
     locate_loci(names, variants, &mut matches, monitor)?;
     Ok(matches)
@@ -173,11 +178,11 @@ fn locate_loci(
         let by_id = by_id.map(|(chr, pos, rest)| Locus::new(naming.canonical(chr), pos, rest));
         let by_place =
             variants.loci.filter(|loci| positions.contains(&loci.pos[column])).map(|loci| {
-                let alleles = [loci.allele2.get(column), loci.allele1.get(column)];
+                let alleles = variants.alleles(column);
                 Locus::new(
                     naming.canonical(loci.chr.get(column)),
                     loci.pos[column],
-                    alleles.into_iter(),
+                    alleles.into_iter().rev(),
                 )
             });
         // An ID that spells out alleles keeps their order when PLINK swaps them in the bim file.

@@ -1,5 +1,6 @@
 //! The columns of the genotypes that belong to each set.
 
+use faer::MatRef;
 use hashbrown::HashMap;
 
 use super::chromosome::Naming;
@@ -21,19 +22,19 @@ pub enum Duplicates {
 pub struct Resolved {
     pub size: Vec<i32>,
     pub columns: Vec<u32>,
-    /// Parallel to `columns`, or empty.
-    pub weights: Vec<f64>,
+    /// For each column, its place in the list of all names; empty for ranges.
+    pub names: Vec<u32>,
     /// For each set, how many of its names stand for no variant.
     pub absent: Vec<i32>,
     /// Where those names are in the list of all names.
     pub absent_names: Vec<u32>,
 }
 
-/// Sets that list `size` of the `names` each. `weights` is parallel to `names`, or empty.
+/// Sets that list `size` of the `names` each. Each kind of weight has one for each name.
 pub struct Listed<'a> {
     pub size: &'a [i32],
     pub names: &'a dyn Column,
-    pub weights: &'a [f64],
+    pub weights: MatRef<'a, f64>,
 }
 
 pub fn by_name(
@@ -62,9 +63,13 @@ pub fn by_name(
                 let last = column_at[column as usize] as usize;
                 if last <= start {
                     out.columns.push(column);
-                    out.weights.extend(sets.weights.get(name));
+                    out.names.push(name as u32);
                     column_at[column as usize] = out.columns.len() as u32;
-                } else if out.weights.get(last - 1) != sets.weights.get(name) {
+                } else if sets
+                    .weights
+                    .col_iter()
+                    .any(|kind| kind[out.names[last - 1] as usize] != kind[name])
+                {
                     let name = quoted(sets.names.get(name));
                     let message = format!("A set lists {name} twice, with different weights.");
                     return Err(Error::new(Kind::Argument, message));

@@ -13,14 +13,14 @@ pub const BLOCK: usize = 256;
 pub const STRIP: usize = 4 * LANES;
 
 /// Some rows of the Jacobian, with their residuals in the last column.
-pub struct Block<'a> {
+pub struct Activations<'a> {
     /// Ones, the inputs, and the response. Rows where the first is zero are padding.
     data: Vec<&'a [f64]>,
     values: Mat<f64>,
     len: usize,
 }
 
-impl<'a> Block<'a> {
+impl<'a> Activations<'a> {
     /// Has room for the derivatives by the first `derivatives` weights.
     pub fn new(rows: usize, derivatives: usize) -> Self {
         // The spare rows keep columns from competing for the same cache sets.

@@ -4,9 +4,9 @@
 use faer::linalg::solvers::DenseSolveCore;
 
 use super::Network;
-use super::fit::{Outcome, Settings};
 use super::marquardt::{Descent, LARGE};
 use super::sample::Sample;
+use super::search::{Outcome, Settings};
 use super::starts::best_of_starts;
 use crate::Result;
 

@@ -3,7 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, MatRef, Side};
 
-use super::bounds::Ball;
+use super::ball::Ball;
 use crate::Result;
 use crate::runtime::Monitor;
 

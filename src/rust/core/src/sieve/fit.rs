@@ -1,50 +1,18 @@
-//! What both estimators share: settings, scaling and prediction.
+//! What both estimators share: scaling and prediction.
 
 use faer::{ColRef, MatRef};
 
 use super::sample::Sample;
+use super::search::{Method, Outcome, Settings};
 use super::{Bounds, Network, Scaling, evidence, subgradient};
 use crate::Result;
 use crate::runtime::Monitor;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Method {
-    /// Levenberg-Marquardt, with this weight decay or the one that the evidence favours.
-    Marquardt {
-        decay: Option<f64>,
-    },
-    Subgradient {
-        step: f64,
-        diminishing: bool,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub method: Method,
-    pub units: usize,
-    pub bounds: Bounds,
-    pub standardise: bool,
-    pub starts: usize,
-    pub iterations: usize,
-    pub tolerance: f64,
-    pub seed: u64,
-}
 
 /// A network with the scales that it works on.
 pub struct Model {
     pub network: Network,
     pub inputs: Vec<Scaling>,
     pub response: Scaling,
-}
-
-/// How a search ended.
-pub struct Outcome {
-    pub converged: bool,
-    pub iterations: usize,
-    pub decay: f64,
-    /// NaN for the subgradient method, which stops short of any optimum.
-    pub degrees_of_freedom: f64,
 }
 
 pub struct Fit {

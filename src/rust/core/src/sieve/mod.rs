@@ -1,6 +1,7 @@
 //! Neural-network sieve regression (Shen 2019, chapter 4): one hidden layer of sigmoid units,
 //! with bounds on the weights.
 
+mod ball;
 mod block;
 mod bounds;
 mod evidence;
@@ -12,12 +13,14 @@ mod quadratic;
 mod relevance;
 mod sample;
 mod scaling;
+mod search;
 mod secant;
 mod starts;
 mod subgradient;
 
 pub use bounds::Bounds;
-pub use fit::{Fit, Method, Model, Outcome, Settings, fit};
+pub use fit::{Fit, Model, fit};
 pub use network::Network;
 pub use relevance::relevance;
 pub use scaling::Scaling;
+pub use search::{Method, Outcome, Settings};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::block::{BLOCK, Block, STRIP};
+use super::block::{Activations, BLOCK, STRIP};
 use super::quadratic::Quadratic;
 use super::{Network, Scaling};
 use crate::Result;
@@ -101,7 +101,7 @@ impl<'a> Sample<'a> {
     }
 
     fn quadratic_in(&self, network: &Network, size: usize) -> Result<Quadratic> {
-        let add = |sums: &mut Mat<f64>, block: &Block| {
+        let add = |sums: &mut Mat<f64>, block: &Activations| {
             add_cross_products(sums, block.values());
         };
         self.sum(network, (size + 1, size + 1), size, add).map(Quadratic)
@@ -112,7 +112,7 @@ impl<'a> Sample<'a> {
         network: &Network,
         shape: (usize, usize),
         derivatives: usize,
-        add: impl Fn(&mut Mat<f64>, &Block) + Sync,
+        add: impl Fn(&mut Mat<f64>, &Activations) + Sync,
     ) -> Result<Mat<f64>> {
         sum_by_halves(0..self.columns.nrows(), &|rows| {
             let mut sums = memory::zeros(shape.0, shape.1)?;
@@ -127,9 +127,9 @@ impl<'a> Sample<'a> {
         network: &Network,
         rows: Range<usize>,
         derivatives: usize,
-        mut visit: impl FnMut(&Block),
+        mut visit: impl FnMut(&Activations),
     ) -> Result<()> {
-        let mut block = Block::new(rows.len(), derivatives.max(network.output().len()));
+        let mut block = Activations::new(rows.len(), derivatives.max(network.output().len()));
         for within in pieces(rows, BLOCK) {
             self.monitor.check()?;
             let column = |k| &self.columns.col_as_slice(k)[within.clone()];

@@ -3,8 +3,8 @@
 
 use std::f64::consts::E;
 
-use super::fit::{Outcome, Settings};
 use super::sample::Sample;
+use super::search::{Outcome, Settings};
 use super::starts::best_of_starts;
 use super::{Bounds, Network};
 use crate::Result;

@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
@@ -48,7 +47,10 @@ impl Stream {
         let input = if is_bgzf(start) {
             // A file cut between two blocks decompresses without complaint.
             let mut last = [0; BGZF_END.len()];
-            let read = file.read_exact_at(&mut last, size.saturating_sub(BGZF_END.len() as u64));
+            let read = File::open(path).and_then(|mut file| {
+                file.seek(SeekFrom::End(-(BGZF_END.len() as i64)))?;
+                file.read_exact(&mut last)
+            });
             if read.is_err() || &last != BGZF_END {
                 let problem = format!(
                     "it is truncated: it stops at byte {size}, without bgzip's end marker."
@@ -82,7 +84,7 @@ impl Stream {
             Input::Gzip(reader) => reader.take(batch as u64).read_to_end(out).map(|n| n > 0),
             Input::Bgzf(reader) => inflate_blocks(reader, batch, out),
         };
-        let reached = io::Seek::stream_position(&mut self.file).unwrap_or(self.size);
+        let reached = self.file.stream_position().unwrap_or(self.size);
         let more = read.map_err(|e| {
             let from = self.reported.saturating_sub(BGZF_BLOCK as u64);
             self.error(format!(

@@ -33,6 +33,16 @@ impl Column for Packed<'_> {
     }
 }
 
+impl Column for Vec<&[u8]> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn get(&self, at: usize) -> &[u8] {
+        self[at]
+    }
+}
+
 /// The owner of packed strings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Strings {
@@ -86,6 +96,7 @@ impl Column for Strings {
 }
 
 fn too_long() -> Error {
-    let message = "The IDs or alleles exceed 2 GB, or the memory. Take fewer chromosomes at once.";
+    let message =
+        "A column of text exceeds 2 GB, or the memory. Take fewer chromosomes or rows at once.";
     Error::new(Kind::Memory, message)
 }

@@ -8,11 +8,14 @@ pub mod check;
 mod gls;
 pub mod minque;
 mod problem;
-mod profile;
+pub mod profile;
 pub mod reml;
 pub mod score;
+pub mod search;
+mod settings;
 mod whitened;
 
 pub use gls::{Factor, Gls, not_positive_definite};
 pub use problem::{Equations, Problem};
+pub use settings::Settings;
 use whitened::Whitened;

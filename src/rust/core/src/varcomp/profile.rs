@@ -5,8 +5,7 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 use rayon::prelude::*;
 
-use super::reml::Settings;
-use super::{Gls, Problem};
+use super::{Gls, Problem, Settings};
 use crate::Result;
 use crate::linalg::band;
 use crate::linalg::single::Precision;
@@ -14,6 +13,8 @@ use crate::optim::minimise;
 
 /// The spacing of the logarithms of the ratios tried first.
 const SPACING: f64 = 1.5;
+/// The grid starts at a ratio of 3e-5, below which the likelihood is flat.
+const LOWEST_STEP: i32 = -7;
 
 /// The best `[θ, φ]` with `φ` at least the floor.
 pub fn maximise(
@@ -60,19 +61,28 @@ fn search(
         Some((log_determinant + gls.log_determinant + freedom * phi.ln() + gls.squares / phi, phi))
     };
     let deviance = |log_ratio: f64| fit(log_ratio).map_or(f64::MAX, |(deviance, _)| deviance);
-    let grid =
-        (-7..9).into_par_iter().map(|step| f64::from(step) * SPACING).map(|at| (at, deviance(at)));
-    let (start, _) = grid.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the grid is not empty");
-    let low = if start > -7.0 * SPACING { start - SPACING } else { -25.0 };
-    let (best, least) = minimise(deviance, low, start + SPACING, 1e-4);
-    let best = polish(deviance, best, least);
-    let interior = fit(best).filter(|_| least < deviance(f64::NEG_INFINITY) - 1e-10);
+    let best = best_log_ratio(deviance, 9.0 * SPACING);
+    let interior = best.and_then(|best| Some((best, fit(best)?.1)));
     problem.monitor.check()?;
-    Ok(interior.map_or(without_kernel, |(_, phi)| vec![best.exp() * phi / size, phi]))
+    Ok(interior.map_or(without_kernel, |(best, phi)| vec![best.exp() * phi / size, phi]))
+}
+
+/// The logarithm of the variance ratio, at most `highest`, whose `deviance` is least. `None` if
+/// a ratio of zero does as well.
+pub fn best_log_ratio(deviance: impl Fn(f64) -> f64 + Sync, highest: f64) -> Option<f64> {
+    let steps = LOWEST_STEP..(highest / SPACING).ceil() as i32;
+    let grid =
+        steps.into_par_iter().map(|step| f64::from(step) * SPACING).map(|at| (at, deviance(at)));
+    let (start, _) = grid.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    // A ratio of exp(-25) is zero to the likelihood's rounding.
+    let low = if start > f64::from(LOWEST_STEP) * SPACING { start - SPACING } else { -25.0 };
+    let (best, least) = minimise(&deviance, low, highest.min(start + SPACING), 1e-4);
+    (least < deviance(f64::NEG_INFINITY) - 1e-10).then(|| polish(deviance, best, least))
 }
 
 /// One Newton step on differences, which rounding disturbs far less than it does a search.
 fn polish(f: impl Fn(f64) -> f64, x: f64, value: f64) -> f64 {
+    // Near the fourth root of the rounding error, which balances it against the truncation.
     const STEP: f64 = 3e-4;
     let (below, above) = (f(x - STEP), f(x + STEP));
     let shift = (below - above) / (2.0 * (below + above - 2.0 * value));

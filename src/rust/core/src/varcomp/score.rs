@@ -2,7 +2,7 @@
 
 use faer::MatRef;
 
-use super::{Equations, Problem, Whitened, bounded, not_positive_definite, reml};
+use super::{Equations, Problem, Settings, Whitened, bounded, not_positive_definite, reml};
 use crate::Result;
 use crate::linalg::dot;
 use crate::linalg::single::Precision;
@@ -29,7 +29,7 @@ pub struct Score {
 pub fn test(
     kernels: &[MatRef<'_, f64>],
     data: MatRef<'_, f64>,
-    settings: reml::Settings,
+    settings: Settings,
     monitor: &Monitor,
 ) -> Result<Score> {
     let theta = reml::components(&Problem::new(kernels[1..].to_vec(), data, monitor)?, settings)?;
@@ -40,36 +40,36 @@ pub fn test(
     let problem = Problem::new(all, data, monitor)?;
     let (phi, genetic) = theta.split_last().expect("the components end with φ");
     if genetic.iter().all(|&theta| theta == 0.0) {
-        return Form::new(&problem)?.test(*phi);
+        return Remainder::new(&problem)?.test(*phi);
     }
     test_whitened(&problem, &[&[0.0, 0.0], &theta[..]].concat(), settings)
 }
 
-fn test_whitened(problem: &Problem<'_>, theta: &[f64], settings: reml::Settings) -> Result<Score> {
+fn test_whitened(problem: &Problem<'_>, theta: &[f64], settings: Settings) -> Result<Score> {
     let whiten =
         |precision| Whitened::new(problem, theta, precision)?.ok_or_else(not_positive_definite);
     if settings.precision(problem, theta) == Precision::Single {
         let whitened = whiten(Precision::Single)?;
         let rough = whitened.problem(problem.monitor)?;
-        let form = Form::new(&rough)?;
+        let form = Remainder::new(&rough)?;
         let norms = (0..theta.len()).filter(|&i| i != whitened.replaced).map(|i| problem.norms[i]);
         let parts: f64 = norms.zip(&form.weights).map(|(norm, weight)| norm * weight.abs()).sum();
         if parts / theta[theta.len() - 1] <= CANCELLATION * form.squares.sqrt() {
             return form.test(1.0);
         }
     }
-    Form::new(&whiten(Precision::Double)?.problem(problem.monitor)?)?.test(1.0)
+    Remainder::new(&whiten(Precision::Double)?.problem(problem.monitor)?)?.test(1.0)
 }
 
 /// What is left of the first kernel after least squares on the other terms.
-struct Form<'a> {
+struct Remainder<'a> {
     problem: &'a Problem<'a>,
     weights: Vec<f64>,
     /// The squared Frobenius norm, on the contrasts.
     squares: f64,
 }
 
-impl<'a> Form<'a> {
+impl<'a> Remainder<'a> {
     fn new(problem: &'a Problem<'a>) -> Result<Self> {
         let s = &problem.unweighted.s;
         let explained = bounded::inverse(s.get(1.., 1..))? * s.get(1.., 0);

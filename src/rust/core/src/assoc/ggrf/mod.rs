@@ -5,21 +5,22 @@
 
 mod subspace;
 
+use super::scores::EXACT_LIMIT;
 use super::similarity::Similarity;
-use super::spectrum::EXACT_LIMIT;
-use super::{Finding, Outcome, Untested};
-use crate::geno::block::Block;
+use super::{Outcome, TestResult, Untested};
+use crate::geno::block::Weighted;
 use crate::linalg::lanes::Value;
 use crate::linalg::operator::{Operator, Projected, dense};
 use crate::linalg::tridiagonal::tridiagonalise;
 use crate::linalg::{dot, vectorised};
-use crate::null::Null;
-use crate::quadform::{Implicit, Spectrum, Tail};
+use crate::null::{Contrasts, Null};
+use crate::quadform::{Implicit, Method, Spectrum, Tail};
 use crate::runtime::Monitor;
 use subspace::Subspace;
 
 /// With fewer samples the whole matrix is as quick, and the shortcut is at its least accurate.
 const SUBSPACE_FROM: usize = 128;
+/// Up to 512 samples the whole matrix takes less time than its leading eigenvectors.
 const EIGENVECTORS_FROM: usize = 513;
 
 #[derive(Clone, Copy)]
@@ -32,42 +33,47 @@ struct Observed {
 
 /// The tail comes from the cheapest route that is accurate: a subspace for hard calls, else the
 /// leading eigenvectors, else the whole matrix.
-pub fn test(block: &Block, null: &Null, monitor: &Monitor) -> Outcome {
-    let (similarity, diagonal) = Similarity::new(block).centred();
+pub fn test(set: &Weighted, null: Null, monitor: &Monitor) -> Outcome {
+    if null.nulls.is_case_control() {
+        return Err(Untested::NotForCaseControl);
+    }
+    let null = &null.contrasts();
+    let (similarity, diagonal) = Similarity::new(set).centred();
     let centred = Centred { similarity, diagonal };
-    let mut smoothed = vec![0.0; block.n_samples];
+    let mut smoothed = vec![0.0; set.n_samples];
     centred.apply(&null.residuals, &mut smoothed);
     let squares = dot(&smoothed, &smoothed);
     let observed = Observed { estimate: dot(&null.residuals, &smoothed) / squares, squares };
-    let form = Form { centred: &centred, estimate: observed.estimate };
+    let form = Pivot { centred: &centred, estimate: observed.estimate };
     let mut tail = subspace_tail(&centred, observed, null, monitor)?;
-    if tail.is_none() && block.n_samples >= EIGENVECTORS_FROM {
+    if tail.is_none() && set.n_samples >= EIGENVECTORS_FROM {
         tail = leading_tail(form, null, monitor)?;
     }
     let tail = tail.map_or_else(|| exact_tail(form, null, monitor), Ok)?;
-    Ok(Finding::new(observed.estimate, tail))
+    Ok(TestResult::new(observed.estimate, tail))
 }
 
 fn subspace_tail(
     centred: &Centred,
     observed: Observed,
-    null: &Null,
+    null: &Contrasts,
     monitor: &Monitor,
 ) -> crate::Result<Option<Tail>> {
-    let (Similarity { block, unit, .. }, n) = (&centred.similarity, centred.size() as f64);
+    let (Similarity { set, unit, .. }, n) = (&centred.similarity, centred.size() as f64);
     // With more axes, the other routes are cheaper.
     let most = (0.6 * n).min((2e5 * n).cbrt()).min(2048.0) as usize;
     let hopeful =
-        block.n_samples >= SUBSPACE_FROM && block.columns.len() < most && observed.squares > 0.0;
-    let Some(steps) = hopeful.then(|| block.steps()).flatten() else { return Ok(None) };
-    let (diagonal, covariates) = (&centred.diagonal, &null.fit.basis);
-    Subspace { steps: &steps, unit: *unit, diagonal, covariates, observed, monitor }.tail(most)
+        set.n_samples >= SUBSPACE_FROM && set.columns.len() < most && observed.squares > 0.0;
+    let Some(steps) = hopeful.then(|| set.steps()).flatten() else { return Ok(None) };
+    let (diagonal, covariates) = (&centred.diagonal, null.basis);
+    Subspace { steps: &steps.weighted(), unit: *unit, diagonal, covariates, observed, monitor }
+        .tail(most)
 }
 
 /// `None` if the whole matrix would do better.
 fn leading_tail(
-    Form { centred, estimate }: Form,
-    null: &Null,
+    Pivot { centred, estimate }: Pivot,
+    null: &Contrasts,
     monitor: &Monitor,
 ) -> Result<Option<Tail>, Untested> {
     let n = centred.size();
@@ -80,23 +86,24 @@ fn leading_tail(
         curvature: -estimate,
         base: &zeros,
         scale: &vec![1.0; n],
-        covariates: &null.fit.basis,
-        keys: &null.fit.keys,
+        covariates: null.basis,
+        keys: null.keys,
+        // Errors are usually under half of this bound, and so within the 1% that is stated.
         tolerance: 1.2e-2,
+        // Past a twenty-fourth of the samples, the whole matrix is cheaper.
         max_rank: if n <= EXACT_LIMIT { (n / 24).next_power_of_two() } else { usize::MAX },
         monitor,
     };
     match form.positive_tail() {
-        Ok(found) if found.settled || n > EXACT_LIMIT => {
-            found.tail.ok_or(Untested::Explained).map(Some)
-        }
+        Ok(found) if n > EXACT_LIMIT => found.ok_or(Untested::Explained).map(Some),
+        Ok(Some(tail)) if tail.method == Method::Exact => Ok(Some(tail)),
         Err(error) if n > EXACT_LIMIT => Err(error.into()),
         _ => Ok(None),
     }
 }
 
-fn exact_tail(form: Form, null: &Null, monitor: &Monitor) -> Result<Tail, Untested> {
-    let matrix = dense(&Projected { operator: form, basis: &null.fit.basis }, monitor)?;
+fn exact_tail(form: Pivot, null: &Contrasts, monitor: &Monitor) -> Result<Tail, Untested> {
+    let matrix = dense(&Projected { operator: form, basis: null.basis }, monitor)?;
     let (diagonal, coupling) = tridiagonalise(matrix, &null.residuals, monitor)?;
     let spectrum = Spectrum::new(diagonal, coupling);
     if spectrum.variance() < 1e-24 {
@@ -105,14 +112,14 @@ fn exact_tail(form: Form, null: &Null, monitor: &Monitor) -> Result<Tail, Untest
     Ok(spectrum.upper_tail(0.0)?)
 }
 
-/// `S - gS²`
+/// `S - gS²`, whose form is positive where the estimate exceeds `g`.
 #[derive(Clone, Copy)]
-struct Form<'a> {
+struct Pivot<'a> {
     centred: &'a Centred<'a>,
     estimate: f64,
 }
 
-impl Operator for Form<'_> {
+impl Operator for Pivot<'_> {
     fn size(&self) -> usize {
         self.centred.size()
     }

@@ -11,7 +11,7 @@ use faer::{Accum, Mat, MatRef, Par};
 
 use super::Observed;
 use crate::Result;
-use crate::geno::block::Block;
+use crate::geno::block::Weighted;
 use crate::linalg::dot;
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::deflate;
@@ -22,11 +22,12 @@ use crate::runtime::{Monitor, memory};
 
 /// The bound on the relative error of p to accept. `bench/accuracy-association.R` checks it.
 const TOLERANCE: f64 = 1e-2;
+/// Each attempt knows the saddlepoint better; the second nearly always succeeds.
 const ATTEMPTS: usize = 4;
 
 pub struct Subspace<'a> {
     /// Columns whose centred linear kernel, times `unit`, is `ZZ'`.
-    pub steps: &'a Block,
+    pub steps: &'a Weighted<'a>,
     pub unit: f64,
     /// `d`
     pub diagonal: &'a [f64],
@@ -54,6 +55,7 @@ impl Subspace<'_> {
             self.sensitivity((z + z.signum()) / (2.0 * squares).sqrt(), -z * z / 2.0);
         let mut heaviest = self.diagonal.iter().copied().fold(0.0, f64::max) * 1.01;
         for _ in 0..ATTEMPTS {
+            // Aims under the bound, so that a small move of the saddlepoint does not break it.
             while self.error(&sensitivity, heaviest) > 0.7 * TOLERANCE {
                 heaviest *= 0.85;
             }
@@ -64,8 +66,9 @@ impl Subspace<'_> {
             let spectrum = self.spectrum(heaviest)?;
             let Some((s, tail)) = spectrum.tilted_tail(0.0)? else { return Ok(None) };
             sensitivity = self.sensitivity(s, tail.ln_p);
-            if self.error(&sensitivity, heaviest) <= TOLERANCE {
-                return Ok(Some(tail));
+            let error = self.error(&sensitivity, heaviest);
+            if error <= TOLERANCE {
+                return Ok(Some(tail.with_error(error)));
             }
         }
         Ok(None)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
-use super::{Block, Column};
+use super::{Column, Weighted};
 use crate::Result;
 use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::thin::add_cross_products;
@@ -12,10 +12,10 @@ use crate::linalg::tiled::pieces;
 use crate::linalg::vectorised;
 use crate::runtime::{Monitor, memory};
 
-/// Dense products take in so many multiplications at a time.
+/// Dense products take in so many multiplications at a time: milliseconds, for Ctrl-C.
 const DENSE_WORK: usize = 1 << 24;
 
-impl Block {
+impl Weighted<'_> {
     /// Adds `Z' diag(weight) Z` to the lower triangle of `sum`, with `Z = G √ω`. No weight
     /// may be negative.
     pub fn add_gram(
@@ -24,7 +24,8 @@ impl Block {
         mut sum: MatMut<'_, f64>,
         monitor: &Monitor,
     ) -> Result<()> {
-        // The densest columns come first, and meet each other as a plain matrix.
+        // The densest columns come first, and meet each other as a plain matrix, which is
+        // the faster way from a third of the samples.
         let is_dense = |column: &Column| 3 * column.rows.len() > self.n_samples;
         let dense = self.columns.partition_point(is_dense) / LANES * LANES;
         let mut corner = memory::zeros(dense, dense)?;
@@ -81,15 +82,7 @@ impl Block {
                     spread[at][lane] = value * weight(tile.start + at);
                 });
             }
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (k, column) in self.columns.iter().enumerate().skip(first.max(sparse)) {
-                        let dots = self.dot(column, tile, &spread) * column.omega.sqrt();
-                        (0..eight.len()).for_each(|lane| sum[(k, first + lane)] += dots[lane]);
-                    }
-                },
-            );
+            self.add_products(first, first.max(sparse), (tile, &spread), sum.as_mut());
             if eight.iter().map(|column| column.rows.len()).sum::<usize>() > self.n_samples {
                 spread.fill(Lanes::default());
                 continue;
@@ -101,9 +94,30 @@ impl Block {
         Ok(())
     }
 
+    /// Adds to the eight columns of `sum` from `first` the products of `spread` with the columns
+    /// of `Z` from `from`.
+    pub fn add_products(
+        &self,
+        first: usize,
+        from: usize,
+        (tile, spread): (&Range<usize>, &[Lanes]),
+        mut sum: MatMut<'_, f64>,
+    ) {
+        let width = LANES.min(self.columns.len() - first);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (k, column) in self.columns.iter().enumerate().skip(from) {
+                    let dots = self.dot(column, tile, spread) * column.omega.sqrt();
+                    (0..width).for_each(|lane| sum[(k, first + lane)] += dots[lane]);
+                }
+            },
+        );
+    }
+
     /// Gives `visit` each non-zero entry of a column of `Z`, and its place in the tile.
     #[inline(always)]
-    fn for_each_entry(
+    pub fn for_each_entry(
         &self,
         column: &Column,
         tile: &Range<usize>,

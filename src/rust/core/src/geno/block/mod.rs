@@ -1,15 +1,17 @@
-//! The cleaned genotypes of one set: sparse minor-allele counts with their weights.
+//! The cleaned genotypes of one gene, as sparse minor-allele counts, and weighted views of them.
 
 mod clean;
 mod gram;
 mod packed;
 mod products;
 mod tiles;
+mod weighted;
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
-pub use clean::{Cleaner, Fate, Samples, Summary};
+pub use clean::{Cleaner, Status, Summary};
+pub use weighted::{Column, Steps, Weighted};
 
 /// Samples that share a count. A column's runs descend in value, which makes the sums over
 /// thresholds in an IBS similarity prefix sums, for hard calls and dosages alike.
@@ -19,118 +21,103 @@ pub struct Run {
     pub value: f64,
 }
 
-/// One variant, or several with the same genotypes.
-#[derive(Clone, Debug)]
-pub struct Column {
+/// Where some counts are kept.
+#[derive(Clone, Debug, Default)]
+struct Place {
     rows: Range<usize>,
     runs: Range<usize>,
-    /// The sum of the variants' squared weights.
-    pub omega: f64,
-    /// The sum of their weights.
-    pub weight: f64,
-    pub copies: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+pub struct Variant {
+    pub summary: Summary,
+    /// Which of the distinct columns it is, if it is used.
+    pub column: usize,
+    place: Place,
+    gaps: Range<usize>,
+}
+
+/// It has no weights and no cut-off: those belong to its [`Weighted`] views.
+#[derive(Default)]
 pub struct Block {
     pub n_samples: usize,
-    pub columns: Vec<Column>,
+    pub variants: Vec<Variant>,
+    /// The distinct columns, densest first.
+    distinct: Vec<Place>,
     rows: Vec<u32>,
     runs: Vec<Run>,
     /// For each run, where each tile starts among its rows; empty if there is one tile.
     cuts: Vec<u32>,
+    gaps: Vec<u32>,
 }
 
 impl Block {
     pub fn clear(&mut self, n_samples: usize) {
         self.n_samples = n_samples;
-        self.columns.clear();
+        self.variants.clear();
         self.rows.clear();
         self.runs.clear();
-        self.cuts.clear();
-    }
-
-    /// Each non-zero count of a column, with the samples that have it.
-    #[inline(always)]
-    pub fn runs(&self, column: &Column) -> impl Iterator<Item = (f64, &[u32])> {
-        let mut rows = self.carriers(column);
-        self.runs[column.runs.clone()].iter().map(move |run| {
-            let (own, rest) = rows.split_at(run.len as usize);
-            rows = rest;
-            (run.value, own)
-        })
-    }
-
-    #[inline(always)]
-    pub fn carriers(&self, column: &Column) -> &[u32] {
-        &self.rows[column.rows.clone()]
-    }
-
-    /// The sum of a column's counts, each raised to `power`.
-    pub fn power_sum(&self, column: &Column, power: i32) -> f64 {
-        self.runs(column).map(|(value, rows)| value.powi(power) * rows.len() as f64).sum()
-    }
-
-    pub fn total_omega(&self) -> f64 {
-        self.columns.iter().map(|column| column.omega).sum()
+        self.gaps.clear();
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.rows[..]) + size_of_val(&self.runs[..])
+        size_of_val(&self.rows[..]) + size_of_val(&self.runs[..]) + size_of_val(&self.gaps[..])
     }
 
-    /// Merges equal columns, which no test tells apart, and puts the densest first. The order
-    /// depends on content alone, so that the order of the variants cannot change a result.
-    pub fn merge_duplicates(&mut self) {
-        let mut columns = std::mem::take(&mut self.columns);
-        columns.sort_unstable_by(|a, b| self.compare(a, b).then(a.weight.total_cmp(&b.weight)));
-        columns.dedup_by(|copy, first| {
-            let equal = self.compare(copy, first).is_eq();
-            if equal {
-                first.omega += copy.omega;
-                first.weight += copy.weight;
-                first.copies += copy.copies;
+    /// The samples with no call.
+    pub fn gaps(&self, variant: &Variant) -> &[u32] {
+        &self.gaps[variant.gaps.clone()]
+    }
+
+    /// How many samples have at least half a minor allele called at one of `variants`.
+    pub fn count_carriers(&self, variants: impl Iterator<Item = usize>) -> usize {
+        let (mut carries, mut seen) =
+            (vec![false; self.n_samples], vec![false; self.distinct.len()]);
+        for variant in variants.map(|at| &self.variants[at]) {
+            let gaps = self.gaps(variant);
+            if gaps.is_empty() && std::mem::replace(&mut seen[variant.column], true) {
+                continue;
             }
-            equal
-        });
-        self.columns = columns;
-        self.cuts = self.find_cuts();
+            let before: Vec<bool> = gaps.iter().map(|&row| carries[row as usize]).collect();
+            let runs = self.runs[variant.place.runs.clone()].iter();
+            let len: u32 = runs.take_while(|run| run.value >= 0.5).map(|run| run.len).sum();
+            let rows = &self.rows[variant.place.rows.start..][..len as usize];
+            rows.iter().for_each(|&row| carries[row as usize] = true);
+            gaps.iter().zip(before).for_each(|(&row, before)| carries[row as usize] = before);
+        }
+        carries.iter().filter(|&&carries| carries).count()
     }
 
-    fn compare(&self, a: &Column, b: &Column) -> Ordering {
-        let runs = |column: &Column| &self.runs[column.runs.clone()];
+    /// Finds the distinct columns, once all variants are in. No test tells equal ones apart.
+    /// Their order depends on content alone, so that the variants' order cannot change a result.
+    pub fn finish(&mut self) {
+        let mut variants = std::mem::take(&mut self.variants);
+        let mut used: Vec<_> =
+            variants.iter_mut().filter(|variant| !variant.place.rows.is_empty()).collect();
+        used.sort_unstable_by(|a, b| self.compare(&a.place, &b.place));
+        self.distinct.clear();
+        for variant in used {
+            if self.distinct.last().is_none_or(|last| self.compare(last, &variant.place).is_ne()) {
+                self.distinct.push(variant.place.clone());
+            }
+            variant.column = self.distinct.len() - 1;
+        }
+        self.variants = variants;
+        self.cuts.clear();
+        self.cuts = self.all().find_cuts();
+    }
+
+    fn compare(&self, a: &Place, b: &Place) -> Ordering {
+        let runs = |place: &Place| &self.runs[place.runs.clone()];
         (b.rows.len().cmp(&a.rows.len()))
-            .then_with(|| self.carriers(a).cmp(self.carriers(b)))
+            .then_with(|| self.rows[a.rows.clone()].cmp(&self.rows[b.rows.clone()]))
             .then_with(|| runs(a).partial_cmp(runs(b)).unwrap_or(Ordering::Equal))
     }
 
-    fn has_dosages(&self) -> bool {
-        self.columns.iter().any(|column| column.runs.len() > 3)
-    }
-
-    /// Indicators of each count being reached, weighted so that their linear kernel is this
-    /// block's `Σ ω min(g_i, g_j)`. `None` for dosages, which would need too many.
-    pub fn steps(&self) -> Option<Block> {
-        if self.has_dosages() {
-            return None;
-        }
-        let mut steps = Block { n_samples: self.n_samples, ..Block::default() };
-        for column in &self.columns {
-            let runs = &self.runs[column.runs.clone()];
-            let mut len = 0;
-            for (at, run) in runs.iter().enumerate() {
-                len += run.len;
-                let gap = run.value - runs.get(at + 1).map_or(0.0, |next| next.value);
-                let (omega, start) = (column.omega * gap, steps.rows.len());
-                steps.rows.extend(&self.carriers(column)[..len as usize]);
-                steps.rows[start..].sort();
-                let (rows, runs) =
-                    (start..steps.rows.len(), steps.runs.len()..steps.runs.len() + 1);
-                steps.runs.push(Run { len, value: 1.0 });
-                steps.columns.push(Column { rows, runs, omega, weight: omega.sqrt(), copies: 1 });
-            }
-        }
-        steps.merge_duplicates();
-        Some(steps)
+    /// Adds a variant whose counts `fill` appends.
+    fn push(&mut self, summary: Summary, fill: impl FnOnce(&mut Self)) {
+        let (rows, runs, gaps) = (self.rows.len(), self.runs.len(), self.gaps.len());
+        fill(self);
+        let place = Place { rows: rows..self.rows.len(), runs: runs..self.runs.len() };
+        self.variants.push(Variant { summary, column: 0, place, gaps: gaps..self.gaps.len() });
     }
 }

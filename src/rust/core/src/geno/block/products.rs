@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Block, Column};
+use super::{Column, Weighted};
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
-impl Block {
+impl Weighted<'_> {
     /// `g'x` for one column `g`, over a tile that `x` spans.
     #[inline(always)]
     pub fn dot<V: Value>(&self, column: &Column, tile: &Range<usize>, x: &[V]) -> V {
@@ -34,7 +34,7 @@ impl Block {
     }
 
     /// `out +=` the sum of the columns, each times its coefficient.
-    fn add_columns<V: Value>(&self, coefficients: &[V], out: &mut [V]) {
+    pub fn add_columns<V: Value>(&self, coefficients: &[V], out: &mut [V]) {
         vectorised(
             #[inline(always)]
             || {

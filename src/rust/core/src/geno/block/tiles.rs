@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Block, Column};
+use super::{Column, Weighted};
 use crate::linalg::lanes::Lanes;
 
-/// The samples in a tile of eight vectors side by side.
+/// The samples in a tile of eight vectors side by side: half a megabyte, which a core's cache holds.
 const TILE: usize = 8192;
 
-impl Block {
+impl Weighted<'_> {
     /// Dosages have too many runs to cut, and stay in one tile.
     pub(super) fn find_cuts(&self) -> Vec<u32> {
         let tiles = self.n_samples.div_ceil(TILE);

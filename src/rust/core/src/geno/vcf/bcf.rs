@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::calls::{Batch, Call, Parsed, WRONG_DOSAGE_COUNT, as_text};
 use super::header::Header;
-use crate::geno::store::{CODES, MISSING_CODE, pack};
+use crate::geno::codes::{CODES, MISSING};
+use crate::geno::store::pack;
 use crate::text::{Column, quoted};
 
 const FLOAT: u8 = 5;
@@ -156,7 +157,7 @@ impl Values<'_> {
         let simple = (self.kind, self.count) == (1, 2)
             && self.bytes.iter().fold(0, |most, &x| x.max(most)) < 6;
         let code = |&[a, b]: &[u8; 2]| {
-            if a < 2 || b < 2 { MISSING_CODE } else { CODES[usize::from((a >> 2) + (b >> 2))] }
+            if a < 2 || b < 2 { MISSING } else { CODES[usize::from((a >> 2) + (b >> 2))] }
         };
         if simple {
             pack(self.bytes.as_chunks().0, code, out);

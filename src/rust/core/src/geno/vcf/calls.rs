@@ -1,6 +1,7 @@
 //! What the calls of a record mean, whether they came from VCF or BCF.
 
-use crate::geno::store::{CODES, MISSING_CODE, pack};
+use crate::geno::codes::{CODES, MISSING};
+use crate::geno::store::pack;
 use crate::geno::variants::Variants;
 
 /// A fault in a record, worded to follow "line 7".
@@ -123,7 +124,7 @@ impl Batch {
             if !self.dosage {
                 pack(
                     &self.calls,
-                    |call| count(call).map_or(MISSING_CODE, |n| CODES[n]),
+                    |call| count(call).map_or(MISSING, |n| CODES[n]),
                     &mut self.bytes,
                 );
                 continue;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::calls::{Batch, Call, Parsed, WRONG_DOSAGE_COUNT, as_text};
 use super::header::Header;
-use crate::geno::store::{CODES, MISSING_CODE};
+use crate::geno::codes::{CODES, MISSING};
 use crate::text::{Column, quoted, whole_number};
 
 /// The whole lines, and at the end of the file what follows them. The first `searched` bytes
@@ -74,7 +74,7 @@ fn pack_simple(samples: &[u8], batch: &mut Batch) -> bool {
             valid &= (called | (a == b'.') & (b == b'.'))
                 & ((phase == b'|') | (phase == b'/'))
                 & (tab == b'\t');
-            byte << 2 | if called { CODES[usize::from((a & 1) + (b & 1))] } else { MISSING_CODE }
+            byte << 2 | if called { CODES[usize::from((a & 1) + (b & 1))] } else { MISSING }
         })
     };
     batch.bytes.extend(groups.iter().map(&mut byte));

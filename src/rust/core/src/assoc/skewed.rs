@@ -1,0 +1,213 @@
+//! SKAT's tail where the residuals are not normal, as with few cases among the carriers.
+//!
+//! `Q = e'Ke` is `Σ λ_j Y_j²` over the eigenvectors `a_j` of `K`. Normal theory is first given the
+//! exact variance of `Q`. Where that would still misjudge a small p-value, each `Y_j` is taken for
+//! an independent count. Its kurtosis is `Σ_i a_ij² K_ii κ_i / λ_j`, from each person's own `κ_i`.
+//! That is exact for an isolated variant, gives `Q` its exact variance, and does not change when
+//! eigenvectors mix variants of equal weight.
+
+use faer::{Col, ColRef, Mat, Par};
+
+use super::scores::View;
+use crate::Result;
+use crate::geno::block::Weighted;
+use crate::linalg::lanes::{LANES, Lanes};
+use crate::linalg::operator::project_out;
+use crate::linalg::{dot, eigen, vectorised};
+use crate::null::Law;
+use crate::quadform::{Component, Lumpy, Method, Spectrum, Tail};
+
+/// Larger p-values than this need no more than the exact variance.
+const CORRECTED_BELOW: f64 = 0.1;
+/// Nor do those that skewness would change by under 5%, which is cosh of this.
+const LEAST_DISTORTION: f64 = 0.3;
+/// The eigenvectors that are followed one by one, and the variants that they are sought among.
+/// A gamma variable stands for the rest, each of which is by then a small part of `Q`.
+const COMPONENTS: usize = 4 * LANES;
+const MOST_VARIANTS: usize = 1024;
+
+pub struct Skewed<'a> {
+    view: &'a View<'a>,
+    law: &'a Law,
+    rho: f64,
+    /// `K_ii`
+    diagonal: Vec<f64>,
+    /// The share of the variance of `Σ K_ii e_i²` that fitting the null model leaves.
+    unfitted: f64,
+    /// The variance of `Q`, less that under normal theory.
+    excess: f64,
+}
+
+/// The diagonal of `K` at ρ = 0, with only the mean taken from each variant, scaled to the true
+/// `trace`. It enters the corrections alone, where the other covariates matter little.
+pub fn kernel_diagonal(view: &View, trace: f64) -> Vec<f64> {
+    let (set, whitener) = (&view.set, view.scores.nulls.whitener());
+    let (mut diagonal, mut shared) = (vec![0.0; set.n_samples], 0.0);
+    for column in &set.columns {
+        let mean = set.power_sum(column, 1) / set.n_samples as f64;
+        shared += column.omega * mean * mean;
+        for (value, rows) in set.runs(column) {
+            let own = column.omega * value * (value - 2.0 * mean);
+            rows.iter().for_each(|&row| diagonal[row as usize] += own);
+        }
+    }
+    diagonal
+        .iter_mut()
+        .enumerate()
+        .for_each(|(i, own)| *own = (*own + shared).max(0.0) * whitener.variance(i));
+    let scale = trace / diagonal.iter().sum::<f64>();
+    diagonal.into_iter().map(|own| own * scale).collect()
+}
+
+impl<'a> Skewed<'a> {
+    pub fn new(view: &'a View<'a>, law: &'a Law, unblended: &[f64], rho: f64) -> Self {
+        let mut diagonal = unblended.to_vec();
+        if rho > 0.0 {
+            let entries = diagonal.iter_mut().zip(view.adjusted_burden());
+            entries.for_each(|(own, burden)| *own += rho * (burden * burden - *own));
+        }
+        // Each e² is its skewness times e, of which the covariates take a part, and a remainder
+        // whose total the fitted levels fix.
+        let mean = diagonal.iter().sum::<f64>() / diagonal.len() as f64;
+        let mut linear: Vec<f64> =
+            diagonal.iter().zip(&law.skewness).map(|(own, skewness)| own * skewness).collect();
+        project_out(view.scores.nulls.basis(), &mut linear);
+        let (mut left, mut whole) = (dot(&linear, &linear), f64::MIN_POSITIVE);
+        for ((own, skewness), kurtosis) in diagonal.iter().zip(&law.skewness).zip(&law.kurtosis) {
+            left += (own - mean).powi(2) * (kurtosis + 2.0 - skewness * skewness).max(0.0);
+            whole += own * own * (kurtosis + 2.0);
+        }
+        let excess = left - 2.0 * dot(&diagonal, &diagonal);
+        Self { view, law, rho, diagonal, unfitted: (left / whole).clamp(0.0, 1.0), excess }
+    }
+
+    /// Never lighter than normal theory's tail.
+    pub fn matched_tail(&self, spectrum: &Spectrum, statistic: f64) -> Result<Tail> {
+        let (mean, normal) = (spectrum.mean(), spectrum.variance());
+        let shrink = (normal / (normal + self.excess.max(0.0))).sqrt();
+        Ok(spectrum.upper_tail(mean + (statistic - mean) * shrink)?.by(Method::Saddlepoint))
+    }
+
+    pub fn tail(&self, spectrum: &Spectrum, statistic: f64, matched: Tail) -> Result<Tail> {
+        // Skewness multiplies a two-sided normal tail at z by about cosh(skewness z³ / 6).
+        let jumps = self.diagonal.iter().zip(&self.law.skewness).zip(&self.law.kurtosis);
+        let squares: f64 = jumps
+            .map(|((own, skewness), kurtosis)| own * own * kurtosis.max(skewness * skewness))
+            .sum();
+        let skewness = (2.0 * squares / spectrum.variance()).sqrt();
+        if matched.p() > CORRECTED_BELOW
+            || skewness * (-2.0 * matched.ln_p).powf(1.5) / 6.0 < LEAST_DISTORTION
+        {
+            return Ok(matched);
+        }
+        let components = self.components()?;
+        let total = |of: fn(&Component) -> f64| components.iter().map(of).sum::<f64>();
+        let rest_mean = spectrum.mean() - total(|one| one.weight);
+        let followed = total(|one| one.weight.powi(2) * (2.0 + one.kurtosis));
+        // The rest is no lumpier than these, whatever the rounding of the difference.
+        let largest_jump = components
+            .iter()
+            .fold(0.0, |most, one| f64::max(most, one.weight * (2.0 + one.kurtosis)));
+        let rest_variance =
+            (spectrum.variance() + self.excess - followed).min(2.0 * largest_jump * rest_mean);
+        // For a case-control trait with few cases, this is their number.
+        let total = self.law.skewness.iter().map(|skewness| skewness.powi(-2)).sum();
+        let lumpy = Lumpy { components, rest_mean, rest_variance, total }.upper_tail(statistic);
+        // Counts are bounded, and a bound that is only estimated must not make a small p-value.
+        let normal = spectrum.upper_tail(statistic)?.by(Method::Saddlepoint);
+        Ok(if normal.ln_p > lumpy.ln_p { normal } else { lumpy })
+    }
+
+    /// The variants that contribute most, if there are too many to decompose.
+    fn leading_variants(&self) -> Result<Weighted<'a>> {
+        let mut columns = self.view.set.columns.clone();
+        if columns.len() > MOST_VARIANTS {
+            let variances = self.view.scores.variances()?;
+            columns.sort_by(|a, b| {
+                (b.omega * variances[b.index]).total_cmp(&(a.omega * variances[a.index]))
+            });
+            columns.truncate(MOST_VARIANTS);
+            columns.sort_by_key(|column| column.index);
+        }
+        Ok(self.view.set.with_columns(columns))
+    }
+
+    fn components(&self) -> Result<Vec<Component>> {
+        let (scores, view) =
+            (self.view.scores, View::new(self.view.scores, self.leading_variants()?));
+        let (lower, m) = (scores.covariance(&view.set)?, view.set.columns.len());
+        let root = Root::new(&view.burden_direction(), self.rho);
+        let covariance = Mat::from_fn(m, m, |k, l| lower[(k.max(l), k.min(l))]);
+        let parts =
+            eigen(root.times(root.times(covariance).transpose().to_owned()).as_ref(), Par::Seq)?;
+        let count = parts
+            .values
+            .iter()
+            .filter(|&&value| value > 1e-4 * parts.values[m - 1])
+            .count()
+            .min(COMPONENTS);
+        let (weights, directions) =
+            (&parts.values[m - count..], root.times(parts.vectors.get(.., m - count..).to_owned()));
+        let mut components = Vec::new();
+        for (first, weights) in (0..).step_by(LANES).zip(weights.chunks(LANES)) {
+            scores.monitor.check()?;
+            let entry = |k: usize, lane: usize| {
+                weights.get(lane).map_or(0.0, |weight| {
+                    directions[(k, first + lane)] * (view.set.columns[k].omega / weight).sqrt()
+                })
+            };
+            let mut vectors = vec![Lanes::default(); view.set.n_samples];
+            view.set.add_columns(
+                &(0..m).map(|k| Lanes::from_fn(|lane| entry(k, lane))).collect::<Vec<_>>(),
+                &mut vectors,
+            );
+            scores.nulls.adjust(&mut vectors);
+            let [third, fourth] = self.cumulants(&vectors);
+            components.extend(weights.iter().enumerate().map(|(lane, &weight)| Component {
+                weight,
+                skewness: third[lane] / weight.sqrt(),
+                kurtosis: (fourth[lane] / weight).max(-2.0),
+            }));
+        }
+        Ok(components)
+    }
+
+    /// `Σ a_i² √K_ii` times each person's skewness, and `Σ a_i² K_ii` times the kurtosis, as they
+    /// are once the null model is fitted.
+    fn cumulants(&self, vectors: &[Lanes]) -> [Lanes; 2] {
+        let people = vectors
+            .iter()
+            .zip(&self.diagonal)
+            .zip(self.law.skewness.iter().zip(&self.law.kurtosis));
+        vectorised(
+            #[inline(always)]
+            || {
+                let [mut third, mut fourth] = [Lanes::default(); 2];
+                for ((&a, own), (skewness, kurtosis)) in people {
+                    third += a * a * ((own * self.unfitted).sqrt() * skewness.abs());
+                    fourth += a * a * (own * (self.unfitted * (kurtosis + 2.0) - 2.0));
+                }
+                [third, fourth]
+            },
+        )
+    }
+}
+
+/// The symmetric root of `(1 - ρ) I + ρ bb'`.
+struct Root {
+    scale: f64,
+    /// `b`, scaled so that the root is `scale I + along along'`.
+    along: Col<f64>,
+}
+
+impl Root {
+    fn new(b: &[f64], rho: f64) -> Self {
+        let (scale, squares) = ((1.0 - rho).sqrt(), dot(b, b).max(f64::MIN_POSITIVE));
+        let extra = (1.0 - rho + rho * squares).sqrt() - scale;
+        Self { scale, along: ColRef::from_slice(b) * (extra / squares).sqrt() }
+    }
+
+    fn times(&self, x: Mat<f64>) -> Mat<f64> {
+        &self.along * (self.along.transpose() * &x) + x * self.scale
+    }
+}

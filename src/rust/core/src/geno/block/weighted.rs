@@ -1,0 +1,144 @@
+//! Some of a block's variants, each with a weight.
+
+use std::ops::Range;
+
+use super::{Block, Run, Summary};
+
+/// One variant, or several with the same genotypes.
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Its place among the block's distinct columns.
+    pub index: usize,
+    pub(super) rows: Range<usize>,
+    pub(super) runs: Range<usize>,
+    /// The sum of the variants' squared weights.
+    pub omega: f64,
+    /// The sum of their weights.
+    pub weight: f64,
+    pub copies: usize,
+}
+
+/// Its columns are densest first.
+pub struct Weighted<'a> {
+    pub n_samples: usize,
+    pub columns: Vec<Column>,
+    pub(super) rows: &'a [u32],
+    pub(super) runs: &'a [Run],
+    pub(super) cuts: &'a [u32],
+}
+
+impl Block {
+    /// Each distinct column once, with a weight of one.
+    pub fn all(&self) -> Weighted<'_> {
+        self.view((0..self.distinct.len()).map(|index| self.column(index, 1.0)).collect())
+    }
+
+    /// Some used variants, with weights on SKAT's scale.
+    pub fn weighted(&self, members: impl Iterator<Item = (usize, f64)>) -> Weighted<'_> {
+        let column = |(at, weight): (usize, f64)| self.column(self.variants[at].column, weight);
+        let mut columns: Vec<Column> = members.map(column).collect();
+        columns.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.weight.total_cmp(&b.weight)));
+        columns.dedup_by(|copy, first| {
+            let equal = copy.index == first.index;
+            if equal {
+                first.omega += copy.omega;
+                first.weight += copy.weight;
+                first.copies += copy.copies;
+            }
+            equal
+        });
+        self.view(columns)
+    }
+
+    fn column(&self, index: usize, weight: f64) -> Column {
+        let place = self.distinct[index].clone();
+        Column {
+            index,
+            rows: place.rows,
+            runs: place.runs,
+            omega: weight * weight,
+            weight,
+            copies: 1,
+        }
+    }
+
+    fn view(&self, columns: Vec<Column>) -> Weighted<'_> {
+        let Self { n_samples, rows, runs, cuts, .. } = self;
+        Weighted { n_samples: *n_samples, columns, rows, runs, cuts }
+    }
+}
+
+impl<'a> Weighted<'a> {
+    /// Each non-zero count of a column, with the samples that have it.
+    #[inline(always)]
+    pub fn runs(&self, column: &Column) -> impl Iterator<Item = (f64, &'a [u32])> + use<'a> {
+        let mut rows = self.carriers(column);
+        self.runs[column.runs.clone()].iter().map(move |run| {
+            let (own, rest) = rows.split_at(run.len as usize);
+            rows = rest;
+            (run.value, own)
+        })
+    }
+
+    #[inline(always)]
+    pub fn carriers(&self, column: &Column) -> &'a [u32] {
+        &self.rows[column.rows.clone()]
+    }
+
+    /// The sum of a column's counts, each raised to `power`.
+    pub fn power_sum(&self, column: &Column, power: i32) -> f64 {
+        self.runs(column).map(|(value, rows)| value.powi(power) * rows.len() as f64).sum()
+    }
+
+    pub fn total_omega(&self) -> f64 {
+        self.columns.iter().map(|column| column.omega).sum()
+    }
+
+    /// The same counts with other columns of its own, in their order.
+    pub fn with_columns(&self, columns: Vec<Column>) -> Self {
+        Self { columns, ..*self }
+    }
+
+    /// Hard calls have at most three runs: two copies, one, and the mean in the gaps.
+    pub(super) fn has_dosages(&self) -> bool {
+        self.columns.iter().any(|column| column.runs.len() > 3)
+    }
+
+    /// `None` for dosages, which would need too many.
+    pub fn steps(&self) -> Option<Steps> {
+        if self.has_dosages() {
+            return None;
+        }
+        let (mut block, mut weights) = (Block::default(), Vec::new());
+        block.clear(self.n_samples);
+        for column in &self.columns {
+            let (runs, mut len) = (&self.runs[column.runs.clone()], 0);
+            for (at, run) in runs.iter().enumerate() {
+                len += run.len;
+                let gap = run.value - runs.get(at + 1).map_or(0.0, |next| next.value);
+                weights.push((column.omega * gap).sqrt());
+                block.push(Summary::default(), |block| {
+                    let start = block.rows.len();
+                    block.rows.extend(&self.carriers(column)[..len as usize]);
+                    block.rows[start..].sort();
+                    block.runs.push(Run { len, value: 1.0 });
+                });
+            }
+        }
+        block.finish();
+        Some(Steps { block, weights })
+    }
+}
+
+/// Indicators of each count being reached, weighted so that their linear kernel is the
+/// `Σ ω min(g_i, g_j)` of the counts.
+pub struct Steps {
+    pub block: Block,
+    weights: Vec<f64>,
+}
+
+impl Steps {
+    pub fn weighted(&self) -> Weighted<'_> {
+        self.block.weighted(self.weights.iter().copied().enumerate())
+    }
+}

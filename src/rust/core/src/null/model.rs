@@ -1,0 +1,339 @@
+//! Fitted null models, behind what the tests ask of them.
+
+use std::f64::consts::FRAC_PI_2;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use faer::{Mat, MatRef};
+use statrs::function::beta::beta_reg;
+
+use super::law::Law;
+use super::linear::LinearScore;
+use super::normal::centred;
+use super::regression::Regression;
+use super::whitener::Whitener;
+use crate::geno::block::{Cleaner, Column, Status, Weighted};
+use crate::linalg::dot;
+use crate::linalg::lanes::{LANES, Lanes, Value};
+use crate::linalg::operator::project_out;
+use crate::quadform::{Covariates, Method, Tail};
+use crate::runtime::random::mix;
+
+/// Nearer the mean than this many deviations, the normal tail serves for any trait.
+const SADDLEPOINT_FROM: f64 = 1.0;
+
+/// What was stored of a fit.
+pub struct Model<'a> {
+    pub basis: MatRef<'a, f64>,
+    pub whitener: Whitener<'a>,
+    pub traits: Vec<Trait<'a>>,
+    /// The values and the chances, for a model of one trait that is not normal.
+    pub law: Option<[MatRef<'a, f64>; 2]>,
+    pub squares: Option<Box<Model<'a>>>,
+    /// One for each case of a case-control trait, and zero for each control.
+    pub cases: Option<&'a [f64]>,
+    pub robust: bool,
+}
+
+pub struct Trait<'a> {
+    pub residuals: &'a [f64],
+    /// The trait itself, if effects are in its own units.
+    pub values: Option<&'a [f64]>,
+}
+
+/// Traits that share their samples, covariates and whitener, and so their scores' covariance.
+/// What only some tests need is made when it is first asked for.
+pub struct Nulls<'a> {
+    model: Model<'a>,
+    basis: Covariates,
+    /// What makes each trait's residuals of unit variance.
+    scales: Vec<f64>,
+    /// The columns of `W'X` and then each `W'e`, eight abreast, for one pass over the genotypes.
+    panels: Vec<OnceLock<Vec<Lanes>>>,
+    law: OnceLock<Option<Law>>,
+    squares: Option<Box<Nulls<'a>>>,
+    with_ones: OnceLock<Option<Covariates>>,
+    keys: Vec<OnceLock<Vec<u64>>>,
+    regressions: Vec<OnceLock<Option<Regression>>>,
+}
+
+impl<'a> Nulls<'a> {
+    pub fn new(mut model: Model<'a>) -> Self {
+        let (n, p) = model.basis.shape();
+        let scale = |one: &Trait| match model.law {
+            Some(_) => 1.0,
+            None => ((n - p) as f64 / dot(one.residuals, one.residuals)).sqrt(),
+        };
+        Self {
+            basis: Covariates::new(model.basis.to_owned()),
+            scales: model.traits.iter().map(scale).collect(),
+            panels: vec![OnceLock::new(); (p + model.traits.len()).div_ceil(LANES)],
+            law: OnceLock::new(),
+            squares: model.squares.take().map(|squares| Box::new(Self::new(*squares))),
+            with_ones: OnceLock::new(),
+            keys: vec![OnceLock::new(); model.traits.len()],
+            regressions: model.traits.iter().map(|_| OnceLock::new()).collect(),
+            model,
+        }
+    }
+
+    pub fn n_traits(&self) -> usize {
+        self.scales.len()
+    }
+
+    pub fn get(&self, index: usize) -> Null<'_> {
+        Null { nulls: self, index }
+    }
+
+    /// `X`
+    pub fn basis(&self) -> &Mat<f64> {
+        &self.basis
+    }
+
+    pub fn whitener(&self) -> &Whitener<'_> {
+        &self.model.whitener
+    }
+
+    pub fn is_robust(&self) -> bool {
+        self.model.robust
+    }
+
+    pub fn is_case_control(&self) -> bool {
+        self.model.cases.is_some()
+    }
+
+    /// The law that the tails come from; `None` if they are normal theory's.
+    pub fn law(&self) -> Option<&Law> {
+        self.own_law().filter(|_| self.model.robust)
+    }
+
+    fn own_law(&self) -> Option<&Law> {
+        self.law
+            .get_or_init(|| self.model.law.map(|[values, chances]| Law::new(values, chances)))
+            .as_ref()
+    }
+
+    /// Whether a variant with these `gaps` is well enough called in the cases and in the controls.
+    pub fn judge_gaps(&self, gaps: &[u32], cleaner: Cleaner) -> Status {
+        let Some(cases) = self.model.cases.filter(|_| !gaps.is_empty()) else {
+            return Status::Used;
+        };
+        let n_cases = dot(cases, cases) as usize;
+        let in_cases = gaps.iter().filter(|&&row| cases[row as usize] > 0.0).count();
+        if cleaner.is_badly_called(in_cases, n_cases) {
+            Status::BadlyCalledInCases
+        } else if cleaner.is_badly_called(gaps.len() - in_cases, cases.len() - n_cases) {
+            Status::BadlyCalledInControls
+        } else {
+            Status::Used
+        }
+    }
+
+    /// `G'W'X`, and the scores `G'W'e` of some traits: a row for each column of `set`.
+    pub fn scores(&self, set: &Weighted, traits: Range<usize>) -> [Mat<f64>; 2] {
+        let p = self.basis.ncols();
+        let products = vec![OnceLock::new(); self.panels.len()];
+        let product = |k: usize, j: usize| {
+            products[j / LANES].get_or_init(|| set.dots(self.panel(j / LANES)))[k][j % LANES]
+        };
+        [0..p, p + traits.start..p + traits.end].map(|wanted| {
+            Mat::from_fn(set.columns.len(), wanted.len(), |k, j| product(k, wanted.start + j))
+        })
+    }
+
+    /// The columns of `W'X`, eight abreast, with how many of each eight they are.
+    pub fn covariate_panels(&self) -> impl Iterator<Item = (&[Lanes], usize)> {
+        let p = self.basis.ncols();
+        (0..p.div_ceil(LANES)).map(move |at| (self.panel(at), LANES.min(p - at * LANES)))
+    }
+
+    fn panel(&self, at: usize) -> &[Lanes] {
+        self.panels[at].get_or_init(|| {
+            let (n, p) = self.basis.shape();
+            let mut panel = vec![Lanes::default(); n];
+            for (lane, j) in (at * LANES..p + self.n_traits()).take(LANES).enumerate() {
+                let (column, scale) = match j.checked_sub(p) {
+                    None => (self.basis.col_as_slice(j), 1.0),
+                    Some(index) => (self.model.traits[index].residuals, self.scales[index]),
+                };
+                panel.iter_mut().zip(column).for_each(|(row, x)| row[lane] = x * scale);
+            }
+            self.whitener().apply_transposed(&mut panel);
+            panel
+        })
+    }
+
+    /// `x` becomes `(I - XX') W x`, whose product with `e` is its score.
+    pub fn adjust<V: Value>(&self, x: &mut [V]) {
+        self.whitener().apply(x);
+        project_out(&self.basis, x);
+    }
+
+    /// The basis with the ones added, if it lacks them.
+    fn with_ones(&self) -> Option<&Covariates> {
+        let extend = || {
+            let (n, p) = self.basis.shape();
+            let mut ones = vec![1.0; n];
+            (0..2).for_each(|_| project_out(&self.basis, &mut ones));
+            let size = dot(&ones, &ones).sqrt();
+            // As for a covariate that the others determine, in R's qr().
+            let is_new = size > 1e-7 * (n as f64).sqrt();
+            is_new.then(|| {
+                Mat::from_fn(
+                    n,
+                    p + 1,
+                    |i, j| if j < p { self.basis[(i, j)] } else { ones[i] / size },
+                )
+            })
+        };
+        self.with_ones.get_or_init(|| extend().map(Covariates::new)).as_ref()
+    }
+}
+
+/// One trait's null model.
+#[derive(Clone, Copy)]
+pub struct Null<'a> {
+    pub nulls: &'a Nulls<'a>,
+    pub index: usize,
+}
+
+/// Residuals for the tests that compare people, and so keep the genotypes as they are.
+pub struct Contrasts<'a> {
+    /// Orthonormal columns, which span the ones.
+    pub basis: &'a Covariates,
+    pub residuals: Vec<f64>,
+    pub keys: &'a [u64],
+}
+
+impl<'a> Null<'a> {
+    fn own(self) -> &'a Trait<'a> {
+        &self.nulls.model.traits[self.index]
+    }
+
+    /// `e`
+    pub fn residuals(self) -> Vec<f64> {
+        self.own().residuals.iter().map(|r| r * self.nulls.scales[self.index]).collect()
+    }
+
+    pub fn contrasts(self) -> Contrasts<'a> {
+        let mut residuals = self.residuals();
+        let extended = self.nulls.with_ones().inspect(|basis| {
+            let added = basis.col_as_slice(basis.ncols() - 1);
+            let along = dot(added, &residuals);
+            crate::linalg::add_scaled(&mut residuals, -along, added);
+        });
+        Contrasts { basis: extended.unwrap_or(&self.nulls.basis), residuals, keys: self.keys() }
+    }
+
+    /// A pseudo-random number for each sample, from the rank of its residual, so that random
+    /// probes follow neither the samples' names nor their order.
+    pub fn keys(self) -> &'a [u64] {
+        self.nulls.keys[self.index].get_or_init(|| {
+            let mut sorted: Vec<(f64, u32)> =
+                self.own().residuals.iter().copied().zip(0..).collect();
+            sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let mut keys = vec![0; sorted.len()];
+            (0..).zip(sorted).for_each(|(rank, (_, row))| keys[row as usize] = mix(rank));
+            keys
+        })
+    }
+
+    /// The null model of the squared residuals, if they are not those of a normal trait.
+    pub fn squares(self) -> Option<Null<'a>> {
+        self.nulls.squares.as_ref().map(|squares| squares.get(0))
+    }
+
+    /// The chance of a score this large. `adjusted` gives the variable after [`Nulls::adjust`],
+    /// and `chi_squares`, centred, are part of the score and its `variance`.
+    pub fn upper_tail(
+        self,
+        (score, variance): (f64, f64),
+        adjusted: impl FnOnce() -> Vec<f64>,
+        chi_squares: &[(f64, f64)],
+    ) -> Tail {
+        let z = score / variance.sqrt();
+        match self.nulls.law().filter(|_| z >= SADDLEPOINT_FROM) {
+            Some(law) => {
+                self.linear_score(law, adjusted(), variance, chi_squares).outer_tail(score)
+            }
+            None => self.central_tail(z),
+        }
+    }
+
+    /// Twice the tail on the score's own side. For a case-control trait it is the chance of a
+    /// score as far out on either side, as in SAIGE and regenie, since with few cases the lower
+    /// side cannot use its half.
+    pub fn two_sided_tail(
+        self,
+        (score, variance): (f64, f64),
+        adjusted: impl FnOnce() -> Vec<f64>,
+    ) -> Tail {
+        let z = score.abs() / variance.sqrt();
+        let Some(law) = self.nulls.law().filter(|_| z >= SADDLEPOINT_FROM) else {
+            return self.central_tail(z).times(2.0);
+        };
+        let sum = self.linear_score(law, adjusted(), variance, &[]);
+        if self.nulls.is_case_control() {
+            sum.both_tails(score)
+        } else {
+            sum.outer_tail(score).times(2.0)
+        }
+    }
+
+    fn linear_score<'s>(
+        self,
+        law: &'s Law,
+        mut coefficients: Vec<f64>,
+        variance: f64,
+        chi_squares: &'s [(f64, f64)],
+    ) -> LinearScore<'s> {
+        self.nulls.whitener().decorrelate(&mut coefficients);
+        LinearScore::new(law, coefficients, chi_squares).widened_to(variance)
+    }
+
+    /// The normal tail, which under a law is the saddlepoint's limit near the centre.
+    pub fn central_tail(self, z: f64) -> Tail {
+        let tail = Tail::normal(z);
+        if self.nulls.law().is_some() { tail.by(Method::Saddlepoint) } else { tail }
+    }
+
+    /// The two-sided t test that a score of `z` deviations amounts to, if the trait is normal.
+    pub fn student_tail(self, z: f64) -> Option<Tail> {
+        let (n, p) = self.nulls.basis.shape();
+        let (df, unexplained) =
+            ((n - p - 1) as f64, (1.0 - z * z / (n - p) as f64).clamp(0.0, 1.0));
+        self.nulls.model.law.is_none().then(|| match beta_reg(df / 2.0, 0.5, unexplained) {
+            p if p > 1e-300 => Tail::new(p),
+            // The first term of the series, which this far out is good to a part in a thousand.
+            _ => Tail::from_ln(
+                (df * unexplained.ln() - (FRAC_PI_2 * df * (1.0 - unexplained)).ln()) / 2.0,
+            ),
+        })
+    }
+
+    /// The effect of an adjusted variable, and its standard error.
+    pub fn effect(self, adjusted: Vec<f64>, score: f64) -> (f64, f64) {
+        match (self.regression(), self.nulls.own_law()) {
+            (Some(regression), _) => regression.slope(&adjusted),
+            (None, Some(law)) => LinearScore::new(law, adjusted, &[]).firth(score),
+            (None, None) => (f64::NAN, f64::NAN),
+        }
+    }
+
+    /// The same for one column whose score has this `variance`, in time proportional to its
+    /// carriers. `None` unless effects are in the trait's own units.
+    pub fn slope_of_counts(
+        self,
+        counts: (&Weighted, &Column),
+        variance: f64,
+    ) -> Option<(f64, f64)> {
+        let kept = self.nulls.regressions[self.index].get_or_init(|| self.regression());
+        kept.as_ref().map(|regression| regression.slope_of_counts(counts, variance))
+    }
+
+    fn regression(self) -> Option<Regression> {
+        let (mut residuals, (n, p)) = (centred(self.own().values?), self.nulls.basis.shape());
+        self.nulls.adjust(&mut residuals);
+        Some(Regression::new(residuals, self.nulls.whitener(), n - p - 1, self.nulls.is_robust()))
+    }
+}

@@ -1,0 +1,84 @@
+//! Effects in a numeric trait's own units, by least squares.
+//!
+//! A robust standard error is the larger of `lm()`'s and the jackknife's, so that one outlying
+//! carrier cannot make an effect look certain.
+
+use super::whitener::Whitener;
+use crate::geno::block::{Column, Weighted};
+use crate::linalg::dot;
+
+pub struct Regression {
+    /// The trait's own, whitened.
+    residuals: Vec<f64>,
+    /// `W'` times those, whose product with raw counts is their score.
+    weighted: Vec<f64>,
+    squares: f64,
+    weighted_squares: f64,
+    df: f64,
+    robust: bool,
+}
+
+impl Regression {
+    pub fn new(residuals: Vec<f64>, whitener: &Whitener, df: usize, robust: bool) -> Self {
+        let mut weighted = residuals.clone();
+        whitener.apply_transposed(&mut weighted);
+        let (squares, weighted_squares) = (dot(&residuals, &residuals), dot(&weighted, &weighted));
+        Self { residuals, weighted, squares, weighted_squares, df: df as f64, robust }
+    }
+
+    /// The slope on an adjusted variable, and its standard error.
+    pub fn slope(&self, x: &[f64]) -> (f64, f64) {
+        let information = dot(x, x);
+        let slope = dot(x, &self.residuals) / information;
+        let term =
+            |(&x, y): (&f64, &f64)| influence(x, information).powi(2) * (y - slope * x).powi(2);
+        (slope, self.error(slope, information, x.iter().zip(&self.residuals).map(term).sum()))
+    }
+
+    /// The same for raw counts that have this `information` once adjusted. The jackknife sees
+    /// them only centred, which needs no pass over the other samples.
+    pub fn slope_of_counts(
+        &self,
+        (set, column): (&Weighted, &Column),
+        information: f64,
+    ) -> (f64, f64) {
+        let n = set.n_samples as f64;
+        let sums = |(value, rows): (f64, &[u32])| {
+            let own = rows.iter().map(|&row| self.weighted[row as usize]);
+            let (sum, squares) =
+                own.fold((0.0, 0.0), |(sum, squares), y| (sum + y, squares + y * y));
+            [value, rows.len() as f64, sum, squares]
+        };
+        let mut groups: Vec<[f64; 4]> = set.runs(column).map(sums).collect();
+        let total = |of: fn(&[f64; 4]) -> f64| groups.iter().map(of).sum::<f64>();
+        let (slope, mean) = (total(|g| g[0] * g[2]) / information, total(|g| g[0] * g[1]) / n);
+        groups.push([
+            0.0,
+            n - total(|g| g[1]),
+            -total(|g| g[2]),
+            self.weighted_squares - total(|g| g[3]),
+        ]);
+        let spread: f64 = groups.iter().map(|g| g[1] * (g[0] - mean).powi(2)).sum();
+        // In the units of the weighted residuals, the slope is this.
+        let fitted = slope * information / spread;
+        let term = |&[value, count, sum, squares]: &[f64; 4]| {
+            let x = value - mean;
+            influence(x, spread).powi(2)
+                * (squares - 2.0 * fitted * x * sum + count * (fitted * x).powi(2))
+        };
+        let jackknife = groups.iter().map(term).sum::<f64>() * spread / information * self.squares
+            / self.weighted_squares;
+        (slope, self.error(slope, information, jackknife))
+    }
+
+    fn error(&self, slope: f64, information: f64, jackknife: f64) -> f64 {
+        let plain = (self.squares - slope * slope * information).max(0.0) / self.df / information;
+        if self.robust { plain.max(jackknife) } else { plain }.sqrt()
+    }
+}
+
+/// How far leaving a person out moves the slope, for each unit of their residual. A lone
+/// carrier's leverage is nearly one, and rounding must not take it past that.
+fn influence(x: f64, information: f64) -> f64 {
+    x / (information - x * x).max(1e-12 * information)
+}

@@ -1,0 +1,80 @@
+//! The covariates that a form is orthogonal to.
+//!
+//! They enter its cumulants as `ln det X'DX`, at O(n p²) for each point. Where each person's
+//! leverage `h` is small, that is nearly `p ln(Σ h D / p)`, at O(n), and what this pooling leaves
+//! out is measured once, at O(n p).
+
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use faer::Mat;
+
+use crate::linalg::dot;
+use crate::linalg::lanes::Lanes;
+use crate::linalg::operator::{random_signs, view, view_mut};
+
+/// Fewer covariates than this cost no more than their probes would.
+const FEWEST_POOLED: usize = 8;
+/// Pooling errs by about `(hz)² / 10` at `z` deviations, which past this mean leverage would
+/// send most sets back to the exact determinant.
+const MOST_LEVERAGE: f64 = 0.02;
+
+/// Orthonormal columns `X`.
+pub struct Covariates {
+    basis: Mat<f64>,
+    pooled: OnceLock<Pooled>,
+}
+
+pub(super) struct Pooled {
+    pub leverages: Vec<f64>,
+    pub count: f64,
+    /// Eight random combinations `y` of the columns, for which `yy'` is `XX'` on average.
+    pub probes: Vec<Lanes>,
+}
+
+impl Covariates {
+    pub fn new(basis: Mat<f64>) -> Self {
+        Self { basis, pooled: OnceLock::new() }
+    }
+
+    /// `None` where pooling would not pay.
+    pub(super) fn pooled(&self) -> Option<&Pooled> {
+        let (n, p) = self.shape();
+        let pool = || {
+            let (mut leverages, mut probes) = (vec![0.0; n], vec![Lanes::default(); n]);
+            for column in (0..p).map(|j| self.col_as_slice(j)) {
+                leverages.iter_mut().zip(column).for_each(|(sum, x)| *sum += x * x);
+            }
+            let signs = random_signs(&(0..p as u64).collect::<Vec<_>>(), 0);
+            view_mut(&mut probes).copy_from(&self.basis * view(&signs));
+            Pooled { leverages, count: p as f64, probes }
+        };
+        (p >= FEWEST_POOLED && p as f64 <= MOST_LEVERAGE * n as f64)
+            .then(|| self.pooled.get_or_init(pool))
+    }
+}
+
+impl Deref for Covariates {
+    type Target = Mat<f64>;
+
+    fn deref(&self) -> &Mat<f64> {
+        &self.basis
+    }
+}
+
+impl Pooled {
+    /// `Σ h D / p`
+    pub fn mean(&self, diagonal: &[f64]) -> f64 {
+        dot(&self.leverages, diagonal) / self.count
+    }
+
+    /// Eight estimates of what pooling takes from the cumulant generating function: `tr(E²) / 4`,
+    /// with `E = X'(D / mean - I)X`.
+    pub fn left_out(&self, basis: &Mat<f64>, diagonal: &[f64]) -> Lanes {
+        let mean = self.mean(diagonal);
+        let scaled: Vec<Lanes> =
+            self.probes.iter().zip(diagonal).map(|(&y, d)| y * (d / mean - 1.0)).collect();
+        let images = basis.transpose() * view(&scaled);
+        Lanes::from_fn(|lane| images.col(lane).squared_norm_l2() / 4.0)
+    }
+}
