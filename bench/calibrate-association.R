@@ -1,37 +1,13 @@
 # Usage: Rscript bench/calibrate-association.R PART [PHENOTYPES [TRAIT_NUMBER ...]]
-# Rejections of null tests, as multiples of alpha, on real mixed-ancestry genotypes. PART is
-# `quantitative`, `sup`, `ggrf`, `published`, `binary` or `power`. Each phenotype meets 42 sets.
-# Its tests are correlated, so Monte Carlo errors, in brackets, are taken between batches.
-source("bench/common.R")
-source("tests/testthat/helper-reference-association.R")
-source("tests/testthat/helper-association.R")
+# Rejections of null tests, as multiples of alpha, on real mixed-ancestry genotypes. Each phenotype
+# meets 42 sets. The parts are listed at the end.
+source("bench/calibration.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 phenotypes <- as.integer(c(arguments[-1], 2500)[1])
-options(cli.progress_show_after = Inf)
-set.seed(1)
-real <- as.matrix(read_genotypes(data_file("kg_chr7_CFTR.bed")))
-people <- read.delim(data_file("kg_samples.tsv"))
+chosen <- function(all) if (length(arguments) > 2) all[as.integer(arguments[-(1:2)])] else all
+usual <- c("car", "skat", "burden", "skato", "omnibus")
 
-# Beyond the 2,504 real people, each half of a genome is from someone of the same ancestry.
-cohort <- function(n) {
-  rows <- sample(nrow(real), n, replace = n > nrow(real))
-  ancestry <- people$ancestry[match(rownames(real), people$IID)]
-  g <- unname(real[rows, ])
-  if (n > nrow(real)) {
-    partner <- vapply(rows, function(row) sample(which(ancestry == ancestry[row]), 1), 0)
-    g <- (g + rbinom(n, 1, 0.5)) %/% 2L + (unname(real[partner, ]) + rbinom(n, 1, 0.5)) %/% 2L
-  }
-  data <- data.frame(age = rnorm(n), sex = rbinom(n, 1, 0.5), ancestry = ancestry[rows])
-  list(g = Matrix::Matrix(g, sparse = TRUE), data = data)
-}
-
-# Windows of up to `widest` variants; 400 span some 14 kb.
-windows <- function(widest) {
-  sizes <- round(exp(runif(42, log(min(10, widest / 3)), log(widest))))
-  stats::setNames(lapply(sizes, function(size) sample(24000, 1) + seq_len(size)), 1:42)
-}
-
-traits <- function(d) {
+continuous_traits <- function(d) {
   n <- nrow(d)
   mean <- 0.3 * d$age + 0.2 * d$sex
   african <- d$ancestry == "AFR"
@@ -40,88 +16,151 @@ traits <- function(d) {
     "t, 3 df" = function() mean + rt(n, 3),
     "lognormal" = function() mean + rlnorm(n),
     "lognormal, strong age and ancestry effects" = function() exp(d$age + african + rnorm(n)),
-    "25% wider in one ancestry" = function() mean + rnorm(n) * (1 + 0.25 * african),
-    "integer score with a ceiling" = function() pmin(round(28 + 2 * (mean + rnorm(n))), 30),
-    "70% zeros" = function() (runif(n) < plogis(mean - 0.95)) * rlnorm(n),
-    "tied scores, no covariates" = function() rbinom(n, 4, 0.7)
+    "25% wider in one ancestry" = function() mean + rnorm(n) * (1 + 0.25 * african)
   )
 }
 
-rejections <- function(name, study, draw, tests, alphas, robust = TRUE, widest = 400, ...) {
-  formula <- if (grepl("no covariates", name)) y ~ 1 else y ~ age + sex + ancestry
-  one_null <- function(i) null_fit(formula, transform(study$data, y = draw()), robust = robust)
-  batch <- function(count) {
-    scan_sets(study$g, windows(widest), lapply(seq_len(count), one_null), tests, ...)
+# `effect` is added to the latent value.
+discrete_traits <- function(d) {
+  african <- d$ancestry == "AFR"
+  latent <- function(effect, spread = 1) {
+    0.3 * d$age + 0.3 * african + effect + rnorm(nrow(d)) * spread
   }
-  counts <- lengths(split(seq_len(phenotypes), (seq_len(phenotypes) - 1) %/% 10))
-  batches <- suppressMessages(lapply(counts, batch))
-  found <- do.call(rbind, lapply(batches, `[`, c("Test", "P.value", "Status")))
-  found$batch <- rep(seq_along(batches), vapply(batches, nrow, 0L))
-  failed <- sum(found$Status == "numerical failure")
-  found <- na.omit(found)
-  rate <- function(alpha, rows) {
-    excess <- (rows$P.value < alpha) - mean(rows$P.value < alpha)
-    error <- sqrt(sum(rowsum(excess, rows$batch)^2)) / nrow(rows)
-    sprintf("%.2f (%.2f)", mean(rows$P.value < alpha) / alpha, error / alpha)
-  }
-  by_test <- split(found, factor(found$Test, tests))
-  data.frame(Trait = name, Alpha = alphas, Tests = min(vapply(by_test, nrow, 0L)), Failed = failed,
-             lapply(by_test, function(rows) vapply(alphas, rate, "", rows)))
+  wider <- function(effect = 0) tied_traits[[1]](latent(effect, 1 + 0.25 * african))
+  c(lapply(tied_traits, function(cut) function(effect = 0) cut(latent(effect))),
+    "four levels, wider in one ancestry" = wider)
 }
 
-quantitative <- function(tests, ...) {
+rejections <- function(name, study, draw, tests, alphas = c(0.05, 0.001), robust = TRUE,
+                       sets = function() windows(400), formula = y ~ age + sex + ancestry, ...) {
+  scan <- function(count) {
+    nulls <- drawn_nulls(count, formula, study$data, draw, robust = robust)
+    binary <- !is.na(glance(nulls[[1]])$cases)
+    scan_sets(study$g, sets(), nulls, setdiff(tests, if (binary) "ggrf"), ...)
+  }
+  report(name, sizes(name, scan, phenotypes, alphas))
+}
+
+each_trait <- function(traits, tests, ...) {
   study <- cohort(808)
-  draws <- traits(study$data)
-  if (length(arguments) > 2) draws <- draws[as.integer(arguments[-(1:2)])]
-  for (name in names(draws)) {
-    report(name, rejections(name, study, draws[[name]], tests, c(0.05, 0.001), ...))
-  }
+  draws <- chosen(traits(study$data))
+  invisible(Map(rejections, names(draws), list(study), draws, MoreArgs = list(tests, ...)))
 }
 
-binary <- function(n, cases) {
+common_windows <- function() {
+  common <- which(abs(colMeans(real) / 2 - 0.5) < 0.45)
+  function() lapply(windows(30), function(set) common[set %% length(common) + 1])
+}
+
+# `pcs` are noise, and the `sites` are of equal size.
+few_cases <- function(n, cases, pcs = 0, sites = 1, ...) {
   study <- cohort(n)
-  odds <- exp(0.5 * study$data$age + 0.3 * study$data$sex + 0.3 * (study$data$ancestry == "AFR"))
-  draw <- function() seq_len(n) %in% sample(n, cases, prob = odds)
-  one <- function(robust, tests) {
-    rejections(sprintf("%d cases in %d%s", cases, n, if (robust) "" else ", robust = FALSE"),
-               study, draw, tests, c(0.05, 0.001, 1e-4), robust)
-  }
-  report("Case-control", one(TRUE, c("skat", "burden", "skato", "omnibus")))
-  report("Case-control", one(FALSE, c("skat", "burden")))
+  d <- study$data
+  odds <- exp(0.5 * d$age + 0.3 * d$sex + 0.3 * (d$ancestry == "AFR"))
+  study$data <- cbind(d, site = factor(seq_len(n) %% sites), matrix(rnorm(n * pcs), n))
+  name <- sprintf("%d cases in %d, %d PCs, %d sites", cases, n, pcs, sites)
+  rejections(name, study, function() seq_len(n) %in% sample(n, cases, prob = odds), usual,
+             c(0.05, 0.001, 1e-4), formula = y ~ ., ...)
 }
 
-# Power at 0.05, at the effect size where the best single test has about 0.7.
-power <- function(kind, study) {
-  tests <- c("car", "skat", "burden", "skato", "ggrf", "omnibus")
-  once <- function(i, size, tests) {
-    g <- as.matrix(study$g[, sample(24000, 1) + 1:200])
-    z <- ref_clean(g)
-    z <- z * rep(sqrt(ref_omega(z, "beta")), each = nrow(z))
-    groups <- c(individual = nrow(z), subgroup = 8, shared = 1, `one-signed` = 1)[[kind]]
-    slopes <- matrix(rnorm(groups * ncol(z)), groups)[rep_len(seq_len(groups), nrow(z)), ]
-    effect <- rowSums(z * if (kind == "one-signed") abs(slopes) else slopes)
-    data <- study$data
-    data$y <- 0.3 * data$age + size * effect / sd(effect) + rnorm(nrow(z))
-    scan_sets(g, whole(g), y ~ age + sex + ancestry, tests, data = data)$P.value < 0.05
+combined <- function() {
+  study <- cohort(808)
+  scan <- function(count) {
+    nulls <- drawn_nulls(count, y ~ age + sex + ancestry, study$data, function() rlnorm(808))
+    genes <- windows(400)
+    masks <- lapply(genes, function(set) list(set[1:3], set[c(TRUE, FALSE)], set))
+    masks <- stats::setNames(unlist(masks, FALSE), seq_len(3 * length(genes)))
+    found <- scan_sets(study$g, masks, nulls, max_maf = c(0.002, 0.01, 0.5))
+    found$Gene <- (as.integer(found$SetID) - 1) %/% 3
+    combine_sets(found)
   }
-  rates <- function(size, count, tests) {
-    withr::with_seed(2, rowMeans(sapply(seq_len(count), once, size, tests), na.rm = TRUE))
-  }
-  shortfall <- function(size) max(rates(exp(size), 150, tests[1:4])) - 0.7
-  size <- exp(uniroot(shortfall, log(c(0.05, 2)), tol = 0.03)$root)
-  data.frame(Effects = kind, Size = size, t(stats::setNames(rates(size, 1000, tests), tests)))
+  report("combine_sets()", sizes("three masks, three cut-offs", scan, phenotypes))
 }
+
+# Three million tests need the traits to share their design.
+deep <- function() {
+  study <- cohort(808)
+  scan <- function(count) {
+    study$data$y <- matrix(rnorm(808 * 30 * count), 808)
+    scan_sets(study$g, windows(400), null_fit(y ~ age + sex + ancestry, study$data))
+  }
+  report("Omnibus", sizes("normal", scan, phenotypes / 10, c(0.05, 0.001, 1e-4, 1e-5)))
+}
+
+# A genetic value of unit variance.
+genetic_value <- function(g, kind) {
+  g <- ref_clean(g)
+  maf <- colMeans(g) / 2
+  z <- g * rep(sqrt(ref_omega(g, "beta")), each = nrow(g))
+  one <- function(eligible) g[, which.max(eligible + runif(ncol(g)))]
+  groups <- c(individual = nrow(z), subgroup = 8, 1)[match(kind, c("individual", "subgroup"), 3)]
+  slopes <- matrix(rnorm(groups * ncol(z)), groups)[rep_len(seq_len(groups), nrow(z)), ]
+  value <- switch(kind, `one-signed` = rowSums(z * abs(slopes)), `one common` = one(maf > 0.1),
+                  `one rare` = one(maf > 0.005 & maf < 0.02), rowSums(z * slopes))
+  value / sd(value)
+}
+
+# Power at `alpha`, at the size of effect for which `power_of` the tests' rates is `target`.
+power <- function(kind, study, draw, scan, power_of, target, alpha) {
+  once <- function(i, size) {
+    g <- as.matrix(study$g[, sample(24000, 1) + 1:200])
+    data <- study$data
+    data$y <- draw(size * genetic_value(g, kind))
+    suppressMessages(scan(g, data)) < alpha
+  }
+  rates <- function(size, count) {
+    withr::with_seed(2, rowMeans(sapply(seq_len(count), once, size), na.rm = TRUE))
+  }
+  shortfall <- function(size) power_of(rates(exp(size), 300)) - target
+  size <- exp(uniroot(shortfall, log(c(0.03, 3)), tol = 0.02)$root)
+  data.frame(Effects = kind, Size = size, t(rates(size, 1000)))
+}
+
+omnibus_power <- function(kind, study) {
+  scan <- function(g, data) {
+    null <- null_fit(y ~ age + sex + ancestry, data)
+    found <- scan_sets(g, whole(g), null, c("car", "skat", "burden", "acatv", "skato", "omnibus"))
+    c(stats::setNames(found$P.value, found$Test), uniform = skat_test(g, null, "uniform")$P.value)
+  }
+  power(kind, study, function(effect) 0.3 * study$data$age + effect + rnorm(808), scan,
+        function(rates) max(rates[-(5:6)]), 0.7, 0.05)
+}
+
+# Against the dense latent model, at the size where that has the `target` power.
+tied_power <- function(trait, test, target, study) {
+  scan <- function(g, data) {
+    x <- model.matrix(~ age + ancestry, data)
+    dense <- list(car = ref_latent_car, burden = ref_latent_burden)[[test]]
+    c(genokern = scan_sets(g, whole(g), y ~ age + ancestry, test, data = data)$P.value,
+      dense = dense(ref_clean(g), ref_latent_null(as.integer(factor(data$y)), x)))
+  }
+  kind <- if (test == "car") "individual" else "one-signed"
+  cbind(Trait = trait, Test = test, power(kind, study, discrete_traits(study$data)[[trait]], scan,
+                                          function(rates) rates[["dense"]], target, 0.01))
+}
+
+stacked <- function(title, ...) report(title, do.call(rbind, Map(...)), digits = 2)
 
 switch(arguments[1],
-  quantitative = quantitative(c("car", "skat", "burden", "skato", "omnibus")),
-  sup = quantitative("car", gamma = "sup", widest = 100),
-  ggrf = quantitative("ggrf", widest = 100),
-  published = quantitative(c("car", "skat"), robust = FALSE),
-  binary = {
-    binary(808, 80)
-    binary(5000, 50)
+  continuous = each_trait(continuous_traits, usual),
+  sup = each_trait(continuous_traits, "car", gamma = "sup", sets = function() windows(100)),
+  ggrf = each_trait(continuous_traits, "ggrf", sets = function() windows(100)),
+  published = each_trait(continuous_traits, c("car", "skat"), robust = FALSE),
+  tied = each_trait(discrete_traits, usual),
+  `tied-common` = each_trait(discrete_traits, usual, sets = common_windows(), weights = "uniform"),
+  `tied-ggrf` = each_trait(function(d) discrete_traits(d)[-4], "ggrf",
+                           sets = function() windows(100)),
+  cases = for (design in chosen(list(c(808, 80), c(5000, 50), c(808, 80, 10, 55),
+                                     c(808, 80, 40, 100), c(808, 20), c(808, 5)))) {
+    do.call(few_cases, as.list(design))
   },
-  power = report("Power at 0.05", do.call(rbind, lapply(
-    c("individual", "subgroup", "shared", "one-signed"), power, cohort(808)
-  )), digits = 2)
+  combined = combined(),
+  deep = deep(),
+  power = stacked("Power at 0.05", omnibus_power,
+                  c("individual", "subgroup", "shared", "one-signed",
+                                                    "one common", "one rare"), list(cohort(808))),
+  `tied-power` = stacked("Power at 0.01", tied_power,
+                         rep(names(discrete_traits(people))[c(1, 6, 2)], 2),
+                         rep(c("car", "burden"), each = 3), c(0.84, 0.73, 0.91, 0.7, 0.62, 0.59),
+                         list(cohort(808)))
 )

@@ -44,9 +44,13 @@ impl Regression {
     ) -> (f64, f64) {
         let n = set.n_samples as f64;
         let sums = |(value, rows): (f64, &[u32])| {
-            let own = rows.iter().map(|&row| self.weighted[row as usize]);
-            let (sum, squares) =
-                own.fold((0.0, 0.0), |(sum, squares), y| (sum + y, squares + y * y));
+            let pair =
+                |&row: &u32| (self.weighted[row as usize], self.weighted[row as usize].powi(2));
+            let add = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
+            // Sums of eight at a time do not wait for each other.
+            let (eights, rest) = rows.as_chunks::<8>();
+            let of_eight = eights.iter().filter_map(|eight| eight.iter().map(pair).reduce(add));
+            let (sum, squares) = of_eight.chain(rest.iter().map(pair)).fold((0.0, 0.0), add);
             [value, rows.len() as f64, sum, squares]
         };
         let mut groups: Vec<[f64; 4]> = set.runs(column).map(sums).collect();

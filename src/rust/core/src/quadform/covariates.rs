@@ -13,8 +13,8 @@ use crate::linalg::dot;
 use crate::linalg::lanes::Lanes;
 use crate::linalg::operator::{random_signs, view, view_mut};
 
-/// Fewer covariates than this cost no more than their probes would.
-const FEWEST_POOLED: usize = 8;
+/// Below this `n p²` the exact determinant costs no more than the probes would.
+const LEAST_WORK: usize = 40_000;
 /// Pooling errs by about `(hz)² / 10` at `z` deviations, which past this mean leverage would
 /// send most sets back to the exact determinant.
 const MOST_LEVERAGE: f64 = 0.02;
@@ -49,7 +49,7 @@ impl Covariates {
             view_mut(&mut probes).copy_from(&self.basis * view(&signs));
             Pooled { leverages, count: p as f64, probes }
         };
-        (p >= FEWEST_POOLED && p as f64 <= MOST_LEVERAGE * n as f64)
+        (n * p * p >= LEAST_WORK && p as f64 <= MOST_LEVERAGE * n as f64)
             .then(|| self.pooled.get_or_init(pool))
     }
 }
@@ -66,6 +66,13 @@ impl Pooled {
     /// `Σ h D / p`
     pub fn mean(&self, diagonal: &[f64]) -> f64 {
         dot(&self.leverages, diagonal) / self.count
+    }
+
+    /// The most that pooling can take from the cumulant generating function.
+    pub fn worst_case(&self, diagonal: &[f64]) -> f64 {
+        let mean = self.mean(diagonal);
+        let squares: Vec<f64> = diagonal.iter().map(|d| (d / mean - 1.0).powi(2)).collect();
+        dot(&self.leverages, &squares) / 4.0
     }
 
     /// Eight estimates of what pooling takes from the cumulant generating function: `tr(E²) / 4`,

@@ -95,7 +95,7 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
                     let (mut corrected, error) = self.correct((&form, pooled), &split, s, rank)?;
                     let settled = error <= tolerance;
                     if last || settled {
-                        let (spread, pooling_error) = self.unpool((&form, pooled), s)?;
+                        let (spread, pooling_error) = self.unpool((&form, pooled), s, tolerance)?;
                         if pooling_error.is_nan() || pooling_error > tolerance {
                             pooled = None;
                             continue;
@@ -223,11 +223,14 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
     }
 
     /// What pooling the covariates took from the spread, and the error that is likely to remain.
-    fn unpool(&self, (form, pooled): (&LowRank, Option<&Pooled>), s: f64) -> Result<(f64, f64)> {
+    fn unpool(
+        &self,
+        (form, pooled): (&LowRank, Option<&Pooled>),
+        s: f64,
+        tolerance: f64,
+    ) -> Result<(f64, f64)> {
         let Some(pooled) = pooled else { return Ok((0.0, 0.0)) };
         let Tilted { diagonal, directions, weights } = form.tilted(s)?;
-        let estimates = pooled.left_out(self.covariates, &diagonal);
-        let left_out = estimates.sum() / LANES as f64;
         // The tilt turns the kept eigenvectors a little towards the covariates.
         let overlaps = directions.transpose() * view(&pooled.probes);
         let turned: f64 = weights
@@ -235,9 +238,13 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
             .zip(overlaps.row_iter())
             .map(|(w, row)| w.abs() * row.squared_norm_l2())
             .sum();
-        let error =
-            MISFIT[1] * left_out + 3.0 * standard_error(&*estimates) + turned / LANES as f64;
-        Ok((left_out / (s * s), error))
+        let (worst, turned) = (pooled.worst_case(&diagonal), turned / LANES as f64);
+        if worst + turned <= tolerance {
+            return Ok((0.0, worst + turned));
+        }
+        let estimates = pooled.left_out(self.covariates, &diagonal);
+        let left_out = estimates.sum() / LANES as f64;
+        Ok((left_out / (s * s), MISFIT[1] * left_out + 3.0 * standard_error(&*estimates) + turned))
     }
 
     fn terms(&self, mut x: Vec<Lanes>, split: &Split, tilted: &Tilted) -> Result<Terms> {

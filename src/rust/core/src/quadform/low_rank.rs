@@ -2,6 +2,7 @@
 
 use faer::{Mat, MatRef, Par, c64};
 
+use super::bulk::Bulk;
 use super::covariates::Pooled;
 use super::inversion::Form;
 use super::log_product::LogProduct;
@@ -24,6 +25,8 @@ pub struct LowRank<'a> {
     pub diagonal: Vec<f64>,
     covariates: MatRef<'a, f64>,
     pooled: Option<&'a Pooled>,
+    /// Only if there are no columns, which would need every entry of `D`.
+    bulk: Option<Bulk>,
     vectors: Mat<f64>,
     weights: Vec<f64>,
     moments: (f64, f64),
@@ -48,9 +51,20 @@ impl<'a> LowRank<'a> {
         let (covariates, apart) =
             covariates.split_at_col(if pooled.is_some() { 0 } else { covariates.ncols() });
         deflate(apart, vectors.as_mut());
-        let mut form =
-            Self { diagonal, covariates, pooled, vectors, weights, moments: (0.0, 0.0), monitor };
+        let mut form = Self {
+            diagonal,
+            covariates,
+            pooled,
+            bulk: None,
+            vectors,
+            weights,
+            moments: (0.0, 0.0),
+            monitor,
+        };
         form.moments = form.rough_moments();
+        if form.n_columns() == 0 && form.moments.1 > 0.0 {
+            form.bulk = Some(Bulk::new(&form.diagonal, form.leverages(), form.moments.1));
+        }
         form
     }
 
@@ -67,10 +81,9 @@ impl<'a> LowRank<'a> {
         }
     }
 
-    /// Those of the pooled covariates, from one row on.
-    #[inline(always)]
-    fn leverages(&self, start: usize) -> &[f64] {
-        self.pooled.map_or(&[], |pooled| &pooled.leverages[start..])
+    /// Those of the pooled covariates, if any.
+    fn leverages(&self) -> &[f64] {
+        self.pooled.map_or(&[], |pooled| &pooled.leverages)
     }
 
     fn rough_moments(&self) -> (f64, f64) {
@@ -86,7 +99,7 @@ impl<'a> LowRank<'a> {
             for x in (0..p).map(|j| &self.column(j)[start..]) {
                 terms.iter_mut().zip(diagonal).zip(x).for_each(|((term, d), x)| *term -= d * x * x);
             }
-            for (term, leverage) in terms.iter_mut().zip(self.leverages(start)) {
+            for (term, leverage) in terms.iter_mut().zip(self.leverages().iter().skip(start)) {
                 *term *= 1.0 - leverage;
             }
             add(&mut terms);
@@ -181,12 +194,15 @@ impl Form for LowRank<'_> {
     fn cumulants(&self, s: [c64; LANES]) -> Result<[c64; LANES]> {
         let (twice, q) = (ComplexLanes::from_array(s) * 2.0, self.n_columns());
         let mut triangle = vec![ComplexLanes::default(); q * (q + 1) / 2];
-        vectorised(
+        let bulk = self.bulk.as_ref().filter(|bulk| s.iter().all(|s| s.norm() <= bulk.reach));
+        let (entries, leverages) = bulk
+            .map_or((&self.diagonal, self.leverages()), |bulk| (&bulk.diagonal, &bulk.leverages));
+        let (ln, sums) = vectorised(
             #[inline(always)]
             || {
                 let (mut det, mut d) = (LogProduct::new(), [ComplexLanes::default(); CHUNK]);
                 let mut pooled_sum = ComplexLanes::default();
-                for (chunk, diagonal) in self.diagonal.chunks(CHUNK).enumerate() {
+                for (chunk, diagonal) in entries.chunks(CHUNK).enumerate() {
                     self.monitor.check()?;
                     for (d, &delta) in d.iter_mut().zip(diagonal) {
                         *d = ComplexLanes::real(1.0) - twice * delta;
@@ -195,19 +211,19 @@ impl Form for LowRank<'_> {
                     for d in &mut d[..diagonal.len()] {
                         *d = d.recip();
                     }
-                    for (&d, &leverage) in d.iter().zip(self.leverages(chunk * CHUNK)) {
+                    for (&d, &leverage) in d.iter().zip(leverages.iter().skip(chunk * CHUNK)) {
                         pooled_sum = pooled_sum + d * leverage;
                     }
                     self.accumulate(chunk * CHUNK, &d[..diagonal.len()], &mut triangle);
                 }
                 self.eliminate(twice, &mut triangle, &mut det);
-                let (ln, sums) = (det.ln(), pooled_sum.to_array());
-                let of_pool = |j: usize| {
-                    self.pooled
-                        .map_or(c64::default(), |pool| (sums[j] / pool.count).ln() * pool.count)
-                };
-                Ok(std::array::from_fn(|j| (ln[j] + of_pool(j)) * -0.5))
+                Result::Ok((det.ln(), pooled_sum.to_array()))
             },
-        )
+        )?;
+        Ok(std::array::from_fn(|j| {
+            let [small, pooled_small] = bulk.map_or_else(Default::default, |bulk| bulk.at(s[j]));
+            let of_pool = |pool: &Pooled| ((sums[j] + pooled_small) / pool.count).ln() * pool.count;
+            (ln[j] + small + self.pooled.map_or_else(c64::default, of_pool)) * -0.5
+        }))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Every normal form gives its cumulant generating function to the one routine in `inversion`.
 
+mod bulk;
 mod covariates;
 mod implicit;
 mod inversion;

@@ -18,6 +18,8 @@ use crate::{Error, Kind, Result};
 
 /// Between the second and third degrees: 2^-3.5.
 pub const LEAST_KINSHIP: f64 = 0.088_388_347_648;
+/// These give a kinship to 0.01, and take 2 kB for each sample.
+pub(super) const MOST_MARKERS: usize = 8192;
 /// On 2,048 markers a kinship has an error of 0.02, so this cut keeps 99.8% of the pairs whose
 /// kinship is 0.1, and about one stranger in 200.
 const SCREEN_WORDS: usize = 32;
@@ -44,7 +46,7 @@ pub fn find(
     markers: &[Marker],
     monitor: &Monitor,
 ) -> Result<Vec<Pair>> {
-    pairs(&Samples::read(source, rows, markers, monitor)?, monitor)
+    pairs(&Samples::read(source, rows, (markers, MOST_MARKERS), monitor)?, monitor)
 }
 
 pub(super) fn pairs(samples: &Samples, monitor: &Monitor) -> Result<Vec<Pair>> {

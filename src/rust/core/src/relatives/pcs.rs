@@ -19,6 +19,8 @@ use crate::runtime::random::mix;
 /// Passes over the genotypes, each of which adds a block to a Krylov subspace. After six, an axis
 /// whose variance is twice the noise's is right to three digits.
 const PASSES: usize = 6;
+/// Faint axes need all the markers that there are, as long as they fit in this.
+const MOST_BYTES: usize = 1 << 30;
 /// Samples decoded at a time, and the shares that are summed in a fixed order.
 const TILE: usize = 64;
 const SHARES: usize = 16;
@@ -31,7 +33,8 @@ pub fn components(
     monitor: &Monitor,
 ) -> Result<Mat<f64>> {
     let everyone: Vec<u32> = (0..source.n_samples() as u32).collect();
-    let samples = Samples::read(source, &everyone, markers, monitor)?;
+    let most = (4 * MOST_BYTES / everyone.len()).max(king::MOST_MARKERS);
+    let samples = Samples::read(source, &everyone, (markers, most), monitor)?;
     let mut chosen = unrelated(&king::pairs(&samples, monitor)?, everyone.len());
     // In a closed population the families are the structure.
     if chosen.len() <= (everyone.len() / 4).max(count) {

@@ -9,8 +9,6 @@ use crate::kernel::Planes;
 use crate::linalg::tiled::pieces;
 use crate::runtime::{Monitor, memory};
 
-/// These give a kinship to 0.01, and take 2 kB for each sample.
-const MOST_MARKERS: usize = 8192;
 /// Markers transposed at a time.
 const CHUNK: usize = 512;
 
@@ -27,14 +25,14 @@ impl Samples {
     pub fn read(
         source: &dyn Source,
         rows: &[u32],
-        markers: &[Marker],
+        (markers, most): (&[Marker], usize),
         monitor: &Monitor,
     ) -> Result<Self> {
         let mut spread: Vec<(usize, Marker)> =
             markers.iter().copied().filter(|marker| marker.independent).enumerate().collect();
         spread.sort_by_key(|(at, _)| at.reverse_bits());
         let markers: Vec<Marker> =
-            spread.into_iter().take(MOST_MARKERS).map(|(_, marker)| marker).collect();
+            spread.into_iter().take(most).map(|(_, marker)| marker).collect();
         let (n_words, mut picks) = (
             markers.len().div_ceil(64).max(1),
             markers::picks(markers.iter().map(|marker| marker.variant)),
