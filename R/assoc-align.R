@@ -96,7 +96,7 @@ sharing_a_basis <- function(nulls) {
 # What the binding's `model()` takes.
 null_model <- function(nulls) {
   first <- nulls[[1]]
-  model <- first$fit[intersect(c("basis", "deviation", "families", "law", "squares"),
+  model <- first$fit[intersect(c("basis", "deviation", "families", "law", "squares", "resemblance"),
                                names(first$fit))]
   if (!is.null(model$squares)) model$squares$traits <- list(model$squares["residuals"])
   traits <- lapply(unname(nulls), function(null) {

@@ -31,7 +31,7 @@ null_format <- 2L
 #' positives. By default a quantitative trait is turned into normal scores, the residuals' spread
 #' is evened out across the covariates, and they are rank-normalised again. A few ties share their
 #' mean score. For every other trait, tails come from each person's own null law, and with fewer
-#' than 20 events for each covariate the weak covariates' effects are shrunk.
+#' than six events for each covariate the weak covariates' effects are shrunk.
 #'
 #' @section Relatives:
 #' Relatives share both variants and traits, and make false positives unless the model knows them.

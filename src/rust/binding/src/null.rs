@@ -80,6 +80,7 @@ fn fit_value(fit: Fit) -> List {
         deviation = unless_empty(&fit.whitener.deviation),
         families = families.map_or(Robj::from(()), Robj::from),
         share = fit.share,
+        resemblance = fit.resemblance,
         residuals = List::from_values(fit.residuals),
         law = law.map_or(Robj::from(()), Robj::from),
         squares = fit.squares.map_or(Robj::from(()), |squares| fit_value(*squares).into()),
@@ -115,6 +116,7 @@ pub fn model<'r>(args: &Args<'r>, n: usize, robust: bool) -> Result<Model<'r>> {
             .maybe("squares", |args, name| model(&args.list(name)?, n, robust).map(Box::new))?,
         cases: args.maybe("cases", sized)?,
         robust,
+        resemblance: args.number("resemblance")?,
     })
 }
 

@@ -57,7 +57,10 @@ impl SetTests<'_> {
                 Ok(TestResult { effect, standard_error, ..result })
             }
             Test::SkatO => skato::test(weighted, null, self.part(Part::Burden)).map(in_users_units),
-            Test::Ggrf => ggrf::test(&weighted.view.set, null, weighted.view.scores.monitor),
+            Test::Ggrf => {
+                let result = ggrf::test(&weighted.view.set, null, weighted.view.scores.monitor)?;
+                Ok(TestResult { tail: weighted.distorted(result.tail)?, ..result })
+            }
             Test::AcatV => self.part(Part::AcatV),
             Test::Omnibus => {
                 let applies =

@@ -14,6 +14,9 @@ use crate::null::Null;
 use crate::quadform::{Spectrum, Tail};
 use crate::runtime::Monitor;
 
+/// The gamma function's tail underflows soon after.
+pub const SMALLEST_QUANTILE: f64 = 1e-290;
+
 pub struct Skat<'a> {
     pub view: View<'a>,
     spectrum: OnceCell<Result<Spectrum, Untested>>,
@@ -38,6 +41,20 @@ impl<'a> Skat<'a> {
     pub fn test(&self, null: Null) -> Outcome {
         let statistic = self.statistic(null, 0.0);
         Ok(TestResult::new(statistic / 2.0, self.blend(0.0)?.tail(statistic)?))
+    }
+
+    /// Raises the normal `tail` of a ratio of two forms, for each by as much as the residuals'
+    /// law would raise SKAT's.
+    pub fn distorted(&self, tail: Tail) -> Result<Tail, Untested> {
+        if self.view.scores.nulls.law().is_none() {
+            return Ok(tail);
+        }
+        let blend = self.blend(0.0)?;
+        let statistic = blend.spectrum.matched_quantile(tail.p().max(SMALLEST_QUANTILE));
+        let (normal, own) = (blend.spectrum.upper_tail(statistic)?, blend.centred_tail(statistic)?);
+        // The logarithms' ratio still serves past the smallest quantile.
+        let ratio = if normal.ln_p < 0.0 { (own.ln_p / normal.ln_p).min(1.0) } else { 1.0 };
+        Ok(Tail { ln_p: tail.ln_p * ratio * ratio, ..tail.resting_on(own) })
     }
 
     pub fn statistic(&self, null: Null, rho: f64) -> f64 {
@@ -73,16 +90,24 @@ pub struct Blend<'a> {
 
 impl Blend<'_> {
     pub fn tail(&self, statistic: f64) -> crate::Result<Tail> {
-        let rough = self.rough_tail(statistic)?;
-        self.skewed
-            .as_ref()
-            .map_or(Ok(rough), |skewed| skewed.tail(&self.spectrum, statistic, rough))
+        self.centred_tail(statistic - self.shift())
     }
 
-    /// Normal theory, given the statistic's exact variance.
+    /// Normal theory, given the statistic's exact mean and variance.
     pub fn rough_tail(&self, statistic: f64) -> crate::Result<Tail> {
         match &self.skewed {
-            Some(skewed) => skewed.matched_tail(&self.spectrum, statistic),
+            Some(skewed) => skewed.matched_tail(&self.spectrum, statistic - self.shift()),
+            None => self.spectrum.upper_tail(statistic),
+        }
+    }
+
+    fn shift(&self) -> f64 {
+        self.skewed.as_ref().map_or(0.0, |skewed| skewed.shift)
+    }
+
+    fn centred_tail(&self, statistic: f64) -> crate::Result<Tail> {
+        match &self.skewed {
+            Some(skewed) => skewed.tail(&self.spectrum, statistic),
             None => self.spectrum.upper_tail(statistic),
         }
     }

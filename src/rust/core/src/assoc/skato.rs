@@ -3,12 +3,10 @@
 //! Each `Q_ρ` is `(1 - ρ) κ + τ_ρ η`, where `η` is the burden's chi-square and `κ` is nearly
 //! independent of it, so the chance that any is extreme is one integral over `η`.
 
-use statrs::function::gamma::{gamma_ur, ln_gamma};
-
-use super::skat::Skat;
+use super::skat::{SMALLEST_QUANTILE, Skat};
 use super::{Outcome, TestResult, Untested};
 use crate::null::Null;
-use crate::optim::{increasing_root, integrate};
+use crate::optim::integrate;
 use crate::quadform::{Spectrum, Tail};
 
 const RHO: [f64; 7] = [0.0, 0.01, 0.04, 0.09, 0.25, 0.5, 1.0];
@@ -50,7 +48,7 @@ fn search_cost(skat: &Skat, least: f64) -> Result<f64, Untested> {
     if rest.mean() <= 1e-9 * whole.mean() || least >= 1.0 {
         return Ok(1.0);
     }
-    if least < 1e-290 {
+    if least < SMALLEST_QUANTILE {
         return Ok(f64::INFINITY);
     }
     // κ has the mean of `rest`, and more variance, from its cross term with the burden.
@@ -58,7 +56,7 @@ fn search_cost(skat: &Skat, least: f64) -> Result<f64, Untested> {
     let lines = RHO.map(|rho| {
         let rho = rho.min(LARGEST_RHO);
         let tau = rho * skat.view.burden_variance() + (1.0 - rho) * whole.diagonal[0];
-        let room = matched_quantile(&skat.blend_of(whole, rho), least) / (1.0 - rho);
+        let room = skat.blend_of(whole, rho).matched_quantile(least) / (1.0 - rho);
         Line {
             height: rest.mean() + (room - rest.mean()) * shrink,
             slope: tau / (1.0 - rho) * shrink,
@@ -103,16 +101,4 @@ fn corners(lines: &[Line]) -> Vec<f64> {
     }
     corners.sort_by(f64::total_cmp);
     corners
-}
-
-/// The upper `p` quantile of the chi-square with the form's mean, variance and kurtosis.
-fn matched_quantile(form: &Spectrum, p: f64) -> f64 {
-    let shape = form.matching_df() / 2.0;
-    let equation = |x: f64| {
-        let ln_tail = gamma_ur(shape, x).ln();
-        (p.ln() - ln_tail, ((shape - 1.0) * x.ln() - x - ln_gamma(shape) - ln_tail).exp())
-    };
-    let highest = 2.0 * (shape - p.ln()) + 1.0;
-    let x = increasing_root(equation, (0.0, highest), shape, |x, _| 1e-9 * x);
-    form.mean() + (x - shape) * (form.variance() / shape).sqrt()
 }

@@ -36,6 +36,8 @@ pub struct Skewed<'a> {
     unfitted: f64,
     /// The variance of `Q`, less that under normal theory.
     excess: f64,
+    /// The same for its mean.
+    pub shift: f64,
 }
 
 /// The diagonal of `K` at ρ = 0, with only the mean taken from each variant, scaled to the true
@@ -78,7 +80,8 @@ impl<'a> Skewed<'a> {
             whole += own * own * (kurtosis + 2.0);
         }
         let excess = left - 2.0 * dot(&diagonal, &diagonal);
-        Self { view, law, rho, diagonal, unfitted: (left / whole).clamp(0.0, 1.0), excess }
+        let shift = dot(&diagonal, view.scores.nulls.shortfalls(law));
+        Self { view, law, rho, shift, diagonal, unfitted: (left / whole).clamp(0.0, 1.0), excess }
     }
 
     /// Never lighter than normal theory's tail.
@@ -88,7 +91,8 @@ impl<'a> Skewed<'a> {
         Ok(spectrum.upper_tail(mean + (statistic - mean) * shrink)?.by(Method::Saddlepoint))
     }
 
-    pub fn tail(&self, spectrum: &Spectrum, statistic: f64, matched: Tail) -> Result<Tail> {
+    pub fn tail(&self, spectrum: &Spectrum, statistic: f64) -> Result<Tail> {
+        let matched = self.matched_tail(spectrum, statistic)?;
         // Skewness multiplies a two-sided normal tail at z by about cosh(skewness z³ / 6).
         let jumps = self.diagonal.iter().zip(&self.law.skewness).zip(&self.law.kurtosis);
         let squares: f64 = jumps
@@ -111,7 +115,9 @@ impl<'a> Skewed<'a> {
         let rest_variance =
             (spectrum.variance() + self.excess - followed).min(2.0 * largest_jump * rest_mean);
         // For a case-control trait with few cases, this is their number.
-        let total = self.law.skewness.iter().map(|skewness| skewness.powi(-2)).sum();
+        let events: f64 = self.law.skewness.iter().map(|skewness| skewness.powi(-2)).sum();
+        // Where carriers are many, `unfitted` has already allowed for its being fixed.
+        let total = events / self.unfitted.powi(2);
         let lumpy = Lumpy { components, rest_mean, rest_variance, total }.upper_tail(statistic);
         // Counts are bounded, and a bound that is only estimated must not make a small p-value.
         let normal = spectrum.upper_tail(statistic)?.by(Method::Saddlepoint);

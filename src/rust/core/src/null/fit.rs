@@ -42,6 +42,9 @@ pub struct Fit {
     pub whitener: Whitener<'static>,
     /// The share of the variance that goes with the kinship.
     pub share: f64,
+    /// `Σ K_ij e_i e_j / e'e` over pairs of relatives: what whitening leaves of their likeness,
+    /// as when they share a home too.
+    pub resemblance: f64,
     /// For each trait. A quantitative trait's have the size of its plain residuals.
     pub residuals: Vec<Vec<f64>>,
     pub law: Option<Outcomes>,
@@ -114,7 +117,17 @@ fn whitened(
         whitener.decorrelate(&mut y);
     }
     let residuals = vec![residual(&basis, y)];
-    Ok(Fit { basis, whitener, share, residuals, law: None, squares: None, slopes: Vec::new() })
+    let resemblance = spectra.resemblance(&residuals[0]);
+    Ok(Fit {
+        basis,
+        whitener,
+        share,
+        resemblance,
+        residuals,
+        law: None,
+        squares: None,
+        slopes: Vec::new(),
+    })
 }
 
 fn quantitative(traits: &[&[f64]], data: &Data, monitor: &Monitor) -> Result<Vec<Fit>> {
@@ -137,7 +150,7 @@ fn quantitative(traits: &[&[f64]], data: &Data, monitor: &Monitor) -> Result<Vec
         let own_fit = |y: &&[f64]| {
             let mut fit = whitened(start(y), &covariates, Vec::new(), &spectra, monitor)?;
             fit.residuals = vec![finish(y, fit.residuals.remove(0), &fit.basis)?];
-            Ok(fit)
+            Ok(Fit { resemblance: spectra.resemblance(&fit.residuals[0]), ..fit })
         };
         return traits.par_iter().map(own_fit).collect();
     }
@@ -148,6 +161,7 @@ fn quantitative(traits: &[&[f64]], data: &Data, monitor: &Monitor) -> Result<Vec
         basis: covariates,
         whitener,
         share: 0.0,
+        resemblance: 0.0,
         residuals,
         law: None,
         squares: None,

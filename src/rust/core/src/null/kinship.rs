@@ -7,7 +7,7 @@ use super::whitener::Families;
 use crate::Result;
 use crate::linalg::thin::add_cross_products;
 use crate::linalg::tiled::{Part, add_product, mirror};
-use crate::linalg::{Eigen, cholesky, eigen};
+use crate::linalg::{Eigen, cholesky, dot, eigen};
 use crate::runtime::{Monitor, memory};
 use crate::varcomp::profile::best_log_ratio;
 
@@ -150,6 +150,23 @@ impl Spectra {
         let best = best_log_ratio(deviance, LARGEST_RATIO.ln());
         monitor.check()?;
         Ok(best.map_or(0.0, |log_ratio| 1.0 / (1.0 + (-log_ratio).exp())))
+    }
+
+    /// `Σ K_ij e_i e_j / e'e` over pairs of relatives.
+    pub fn resemblance(&self, e: &[f64]) -> f64 {
+        let of_family = |(rows, parts): &(Vec<u32>, Eigen)| {
+            let on_axis = |k: usize| {
+                let terms = rows
+                    .iter()
+                    .zip(parts.vectors.col_as_slice(k))
+                    .map(|(&row, v)| e[row as usize] * v);
+                parts.values[k]
+                    * (terms.clone().sum::<f64>().powi(2)
+                        - terms.map(|term| term * term).sum::<f64>())
+            };
+            (0..rows.len()).map(on_axis).sum::<f64>()
+        };
+        self.0.iter().map(of_family).sum::<f64>() / dot(e, e)
     }
 
     /// The families' rows of `data`, on their eigenvectors.

@@ -15,7 +15,7 @@ use super::whitener::Whitener;
 use crate::geno::block::{Cleaner, Column, Status, Weighted};
 use crate::linalg::dot;
 use crate::linalg::lanes::{LANES, Lanes, Value};
-use crate::linalg::operator::project_out;
+use crate::linalg::operator::{along, project_out};
 use crate::quadform::{Covariates, Method, Tail};
 use crate::runtime::random::mix;
 
@@ -33,6 +33,8 @@ pub struct Model<'a> {
     /// One for each case of a case-control trait, and zero for each control.
     pub cases: Option<&'a [f64]>,
     pub robust: bool,
+    /// See [`Fit::resemblance`](super::Fit::resemblance).
+    pub resemblance: f64,
 }
 
 pub struct Trait<'a> {
@@ -51,6 +53,7 @@ pub struct Nulls<'a> {
     /// The columns of `W'X` and then each `W'e`, eight abreast, for one pass over the genotypes.
     panels: Vec<OnceLock<Vec<Lanes>>>,
     law: OnceLock<Option<Law>>,
+    shortfalls: OnceLock<Vec<f64>>,
     squares: Option<Box<Nulls<'a>>>,
     with_ones: OnceLock<Option<Covariates>>,
     keys: Vec<OnceLock<Vec<u64>>>,
@@ -69,6 +72,7 @@ impl<'a> Nulls<'a> {
             scales: model.traits.iter().map(scale).collect(),
             panels: vec![OnceLock::new(); (p + model.traits.len()).div_ceil(LANES)],
             law: OnceLock::new(),
+            shortfalls: OnceLock::new(),
             squares: model.squares.take().map(|squares| Box::new(Self::new(*squares))),
             with_ones: OnceLock::new(),
             keys: vec![OnceLock::new(); model.traits.len()],
@@ -111,6 +115,25 @@ impl<'a> Nulls<'a> {
         self.law
             .get_or_init(|| self.model.law.map(|[values, chances]| Law::new(values, chances)))
             .as_ref()
+    }
+
+    /// Under a law, how far the squared residuals exceed one, as far as the covariates tell. A
+    /// fit that is overfitted, shrunk or of the wrong shape leaves some.
+    pub fn shortfalls(&self, law: &Law) -> &[f64] {
+        self.shortfalls.get_or_init(|| {
+            let spread = |i: usize| (law.kurtosis[i] + 3.0).max(1.0).sqrt();
+            let excess = |(i, e): (usize, &f64)| {
+                // Someone alone in a covariate level has no residual to judge by.
+                let left = 1.0 - self.basis.row(i).squared_norm_l2();
+                if left > 0.1 { (e * e / left - 1.0) / spread(i) } else { 0.0 }
+            };
+            let excesses = self.model.traits[0].residuals.iter().enumerate().map(excess);
+            along(&self.basis, excesses.collect())
+                .iter()
+                .enumerate()
+                .map(|(i, x)| x * spread(i))
+                .collect()
+        })
     }
 
     /// Whether a variant with these `gaps` is well enough called in the cases and in the controls.
@@ -203,6 +226,8 @@ pub struct Contrasts<'a> {
     pub basis: &'a Covariates,
     pub residuals: Vec<f64>,
     pub keys: &'a [u64],
+    /// `Σ K_ij e_i e_j` over pairs of relatives.
+    pub resemblance: f64,
 }
 
 impl<'a> Null<'a> {
@@ -217,12 +242,18 @@ impl<'a> Null<'a> {
 
     pub fn contrasts(self) -> Contrasts<'a> {
         let mut residuals = self.residuals();
+        let resemblance = self.nulls.model.resemblance * dot(&residuals, &residuals);
         let extended = self.nulls.with_ones().inspect(|basis| {
             let added = basis.col_as_slice(basis.ncols() - 1);
             let along = dot(added, &residuals);
             crate::linalg::add_scaled(&mut residuals, -along, added);
         });
-        Contrasts { basis: extended.unwrap_or(&self.nulls.basis), residuals, keys: self.keys() }
+        Contrasts {
+            basis: extended.unwrap_or(&self.nulls.basis),
+            residuals,
+            keys: self.keys(),
+            resemblance,
+        }
     }
 
     /// A pseudo-random number for each sample, from the rank of its residual, so that random

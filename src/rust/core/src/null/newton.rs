@@ -10,8 +10,8 @@ use crate::runtime::Monitor;
 use crate::varcomp::bounded;
 
 /// With fewer events than this for each coefficient, maximum likelihood overfits enough to
-/// understate the residuals' variance, and to raise the tests' size by over 5%.
-const EVENTS_FOR_EACH: f64 = 20.0;
+/// understate the residuals' variance. With more, shrinking a true effect does more harm.
+const EVENTS_FOR_EACH: f64 = 6.0;
 /// The prior's variances are learned on so many quadratic approximations, in so many steps each.
 /// By then a coefficient with no evidence keeps a fiftieth of its noise.
 const ROUNDS: usize = 4;

@@ -1,7 +1,9 @@
 //! Forms whose matrix is tridiagonal. Their determinants are as cheap as a diagonal's, so
 //! no eigenvalues are needed.
 
+use crate::optim::increasing_root;
 use faer::c64;
+use statrs::function::gamma::{gamma_ur, ln_gamma};
 
 use super::inversion::{self, Form, Saddle};
 use super::log_product::LogProduct;
@@ -71,8 +73,20 @@ impl Spectrum {
         Ok(values.map(|value| (value, 1.0)).chain([(self.bulk_weight, self.bulk_df)]).collect())
     }
 
+    /// The upper `p` quantile of the chi-square with the form's mean, variance and kurtosis.
+    pub fn matched_quantile(&self, p: f64) -> f64 {
+        let shape = self.matching_df() / 2.0;
+        let equation = |x: f64| {
+            let ln_tail = gamma_ur(shape, x).ln();
+            (p.ln() - ln_tail, ((shape - 1.0) * x.ln() - x - ln_gamma(shape) - ln_tail).exp())
+        };
+        let highest = 2.0 * (shape - p.ln()) + 1.0;
+        let x = increasing_root(equation, (0.0, highest), shape, |x, _| 1e-9 * x);
+        self.mean() + (x - shape) * (self.variance() / shape).sqrt()
+    }
+
     /// The degrees of freedom of the chi-square with the same kurtosis, `tr(T²)² / tr(T⁴)`.
-    pub fn matching_df(&self) -> f64 {
+    fn matching_df(&self) -> f64 {
         let unit = self.scaled((2.0 / self.variance()).sqrt());
         let mut fourth = unit.bulk_weight.powi(4) * unit.bulk_df;
         let (mut a_before, mut b_before) = (0.0, 0.0);
@@ -119,7 +133,6 @@ impl Form for Spectrum {
 #[cfg(test)]
 mod tests {
     use statrs::function::beta::beta_reg;
-    use statrs::function::gamma::gamma_ur;
 
     use super::*;
     use crate::quadform::upper_tail;

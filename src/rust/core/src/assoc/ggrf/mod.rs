@@ -43,7 +43,10 @@ pub fn test(set: &Weighted, null: Null, monitor: &Monitor) -> Outcome {
     let mut smoothed = vec![0.0; set.n_samples];
     centred.apply(&null.residuals, &mut smoothed);
     let squares = dot(&smoothed, &smoothed);
-    let observed = Observed { estimate: dot(&null.residuals, &smoothed) / squares, squares };
+    // Relatives are as similar as their kinship says at every gene, which is no evidence of this one.
+    let expected = null.resemblance * centred.diagonal.iter().sum::<f64>() / set.n_samples as f64;
+    let observed =
+        Observed { estimate: (dot(&null.residuals, &smoothed) - expected) / squares, squares };
     let form = Pivot { centred: &centred, estimate: observed.estimate };
     let mut tail = subspace_tail(&centred, observed, null, monitor)?;
     if tail.is_none() && set.n_samples >= EIGENVECTORS_FROM {
