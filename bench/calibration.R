@@ -35,7 +35,6 @@ sizes <- function(name, scan, phenotypes, alphas = c(0.05, 0.001)) {
     suppressMessages(scan(count))[c("Test", "P.value", "Status")]
   })
   found <- do.call(Map, c(list(c), unname(batches)))
-  print(table(found$Test, found$Status)[, -match("ok", sort(unique(found$Status)))])
   batch <- rep(seq_along(batches), vapply(batches, nrow, 0L))
   tested <- which(!is.na(found$P.value))
   by_test <- split(tested, factor(found$Test[tested], unique(found$Test[tested])))

@@ -64,3 +64,15 @@ write.csv(in_peer_r(peer_tests, peer_studies()), "tests/testthat/fixtures/skat-2
           row.names = FALSE)
 report("Largest differences from the SKAT package",
        rbind(compare("SKAT's example", skat_example()), compare("1000 Genomes", real_studies())))
+
+source("tests/testthat/helper-relatives.R")
+mixed <- in_peer_r(function(studies) {
+  do.call(rbind, lapply(studies, function(s) {
+    null <- SKAT::SKAT_NULL_emmaX(y ~ age + sex, s$data, K = s$kinship)
+    fit <- gaston::lmm.aireml(s$data$y, cbind(1, s$data$age, s$data$sex), K = s$kinship,
+                              verbose = FALSE, eps = 1e-9)
+    data.frame(P.value = suppressWarnings(SKAT::SKAT(s$g, null))$p.value,
+               Share = fit$tau / (fit$tau + fit$sigma2))
+  }))
+}, peer_sibships())
+write.csv(mixed, "tests/testthat/fixtures/mixed-models.csv", row.names = FALSE)

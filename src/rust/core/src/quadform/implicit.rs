@@ -76,7 +76,15 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
     /// The chance that the form is positive, which is extrapolated if the tolerance was not met.
     /// `None` if the form vanishes on the contrasts.
     pub fn positive_tail(&self) -> Result<Option<Tail>> {
-        let mut pooled = self.covariates.pooled();
+        // Pooling misplaces the poles a little, which a dominant entry can make fail.
+        match self.covariates.pooled().map(|pooled| self.tail_with(Some(pooled))) {
+            Some(Ok(Some(tail))) => Ok(Some(tail)),
+            _ => self.tail_with(None),
+        }
+    }
+
+    /// `None` also if the covariates are `pooled`, and that is not accurate enough.
+    fn tail_with(&self, pooled: Option<&Pooled>) -> Result<Option<Tail>> {
         let n = self.operator.size();
         let mut krylov = Krylov::new(self.operator, self.keys, Mat::zeros(n, 0));
         let rounding = 1e-8 * self.scale.iter().map(|s| s * s).sum::<f64>() / (n as f64).sqrt();
@@ -95,10 +103,10 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
                     let (mut corrected, error) = self.correct((&form, pooled), &split, s, rank)?;
                     let settled = error <= tolerance;
                     if last || settled {
-                        let (spread, pooling_error) = self.unpool((&form, pooled), s, tolerance)?;
-                        if pooling_error.is_nan() || pooling_error > tolerance {
-                            pooled = None;
-                            continue;
+                        let (spread, pooling_error) =
+                            self.unpool((&form, pooled), s, tolerance / 2.0)?;
+                        if pooling_error.is_nan() || pooling_error > tolerance / 2.0 {
+                            return Ok(None);
                         }
                         corrected.spread += spread;
                         let tail =
@@ -113,7 +121,7 @@ impl<A: Operator, F: Fn(f64) -> f64> Implicit<'_, A, F> {
                         rank *= 2;
                     }
                 }
-                None if pooled.take().is_some() => continue,
+                None if pooled.is_some() => return Ok(None),
                 None if last => {
                     let tail = (!vanishes).then(|| inversion::outside_support(&form, 0.0));
                     return Ok(tail.map(|tail| tail.by(Method::Extrapolated)));

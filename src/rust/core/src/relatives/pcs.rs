@@ -40,7 +40,7 @@ pub fn components(
     if chosen.len() <= (everyone.len() / 4).max(count) {
         chosen.clone_from(&everyone);
     }
-    let genotypes = Standardised::new(&samples);
+    let genotypes = Standardised::new(&samples).centred_on(&chosen, monitor)?;
     let loadings = convert(genotypes.leading_axes(&chosen, count, monitor)?.as_ref(), |x| x as f32);
     let of_tile = |tile: &mut Mat<f32>, rows: &[u32]| {
         monitor.check().map(|()| genotypes.decode(rows, tile).transpose() * &loadings)
@@ -101,6 +101,17 @@ impl<'a> Standardised<'a> {
             centres: padded(&|marker| (1.0 - marker.mean) * step(marker)),
             steps: padded(&step),
         }
+    }
+
+    /// The markers' means are everyone's, and the gap to those of `rows` would be a component.
+    fn centred_on(mut self, rows: &[u32], monitor: &Monitor) -> Result<Self> {
+        let (mut tile, mut sums) = (self.tile(), faer::Col::<f32>::zeros(self.steps.len()));
+        for rows in rows.chunks(TILE) {
+            monitor.check()?;
+            sums += self.decode(rows, &mut tile) * faer::Col::<f32>::ones(rows.len());
+        }
+        self.centres.iter_mut().zip(sums.iter()).for_each(|(centre, sum)| *centre -= sum / rows.len() as f32);
+        Ok(self)
     }
 
     fn tile(&self) -> Mat<f32> {
