@@ -76,13 +76,14 @@ conditioning_counts <- function(genotypes, rows, columns, call) {
 
 # What the binding needs of aligned groups of nulls: no IDs, no covariates and no formula. Groups
 # on the same samples are one of the `cohorts`, and `traits` names the nulls in the binding's order.
-binding_cohorts <- function(groups) {
+binding_cohorts <- function(groups, sexes) {
   rows <- lapply(groups, function(nulls) nulls[[1]]$genotype_rows)
   cohorts <- unname(split(groups, if (length(rows) == 1) 1 else match(rows, rows)))
   parts <- lapply(cohorts, function(groups) unlist(lapply(groups, sharing_a_basis), FALSE))
   list(
     cohorts = Map(function(groups, models) {
-      list(rows = groups[[1]][[1]]$genotype_rows, models = lapply(models, null_model))
+      rows <- groups[[1]][[1]]$genotype_rows
+      list(rows = rows, sexes = sexes[rows], models = lapply(models, null_model))
     }, cohorts, parts),
     traits = unlist(lapply(unlist(parts, FALSE), names), use.names = FALSE)
   )

@@ -78,7 +78,7 @@ scan_signature <- function(scan) {
     sets = digest(list(scan$members$size, scan$members$columns)),
     "null models" = digest(vapply(scan$groups, group, "")),
     settings = digest(list(unname(scan$settings), as.vector(scan$members$weights), scan$condition,
-                           scan$paired, scan$gene))
+                           scan$members$regions, scan$paired, scan$gene))
   )
 }
 

@@ -109,7 +109,7 @@ scan_chunk <- function(sets, scan, groups) {
   if (!is.null(scan$paired)) {
     groups <- Filter(length, lapply(groups, function(nulls) nulls[names(nulls) %in% traits]))
   }
-  nulls <- binding_cohorts(groups)
+  nulls <- binding_cohorts(groups, if (any(members$regions > 0)) scan$genotypes$sexes)
   at <- match(traits, nulls$traits)
   if (!is.null(scan$paired)) members$paired <- at[cumsum(members$gene_size)]
   sizes <- lapply(nulls$cohorts, function(cohort) {

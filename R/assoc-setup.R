@@ -28,6 +28,7 @@ is_given <- function(weights) is.numeric(weights) || is.data.frame(weights)
 # gives each set's one trait, and `weightings` names the kinds of weight.
 new_scan <- function(genotypes, sets, nulls, settings, weights, condition, call, paired = FALSE) {
   check_tests_apply(nulls, settings$tests, call)
+  check_diploid_coding(genotypes, call)
   if (max(sets$size) > max_set_size) {
     abort("sets", c("The set {.val {sets$name[which.max(sets$size)]}} has {max(sets$size)} variants,
                      and the limit is 100,000.", i = "Split it, as {.fn window_sets} does."), call)
@@ -49,7 +50,7 @@ new_scan <- function(genotypes, sets, nulls, settings, weights, condition, call,
   scan$gene <- cumsum(Reduce(`|`, changes))
   scan$sets <- c(sets, describe_sets(sets, genotypes, scan$gene))
   scan$members <- list(size = sets$size, columns = sets$columns, weights = weights,
-                       flip_ties = scan$sets$flip_ties,
+                       flip_ties = scan$sets$flip_ties, regions = regions(genotypes)[sets$columns],
                        conditioned = conditioned_members(sets, scan$condition))
   scan
 }

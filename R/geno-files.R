@@ -1,43 +1,51 @@
 # One file of a handle:
-#   format, paths, stamp    "bed" with three paths or "vcf" with one, and their sizes and times
+#   format, paths, stamp    "bed" or "pgen" with three paths, "bgen" with one or two, or "vcf" with
+#                           one, and their sizes and times
 #   field, scratch          as given to read_genotypes()
 #   n_samples, n_variants, dosage    what the file holds, once it has been read
+#   splits, starts          its records of several ALT alleles, and where a BGEN's records are
 #   rows                    the samples that the handle takes from it, or NULL for all in order
-genotype_file <- function(path, field, scratch, call) {
-  refuse_other_formats(path, call)
-  stem <- sub("\\.(bed|bim|fam)$", "", path, ignore.case = TRUE)
-  plink <- vapply(c("bed", "bim", "fam"), function(x) sibling(stem, x), "", USE.NAMES = FALSE)
-  is_plink <- stem != path || !utils::file_test("-f", path) && file.exists(plink[1])
-  if (is_plink && field == "DS") {
-    abort("argument", "{.file {path}} is a PLINK file, which holds no dosages.", call)
+genotype_file <- function(path, sample, field, scratch, call) {
+  format <- genotype_format(path, call)
+  stem <- sub(genotype_endings, "", path, ignore.case = TRUE)
+  paths <- switch(format,
+    bed = c(sibling(stem, "bed"), sibling(stem, "bim"), sibling(stem, "fam")),
+    pgen = c(sibling(stem, "pgen"), sibling(stem, c("pvar", "pvar.zst", "pvar.gz", "bim")),
+             sibling(stem, c("psam", "fam"))),
+    bgen = c(sibling(stem, "bgen"), sample %||% Filter(file.exists, sibling(stem, "sample"))),
+    vcf = path
+  )
+  if (paste(format, field) %in% c("bed DS", "bgen GT")) {
+    abort("argument", "{.file {path}} holds no {if (field == 'DS') 'dosages' else 'hard calls'}.",
+          call)
   }
-  paths <- check_files(if (is_plink) plink else path, several = TRUE, call = call)
-  list(format = if (is_plink) "bed" else "vcf", paths = paths, stamp = file_stamp(paths),
-       field = field, scratch = scratch)
+  paths <- check_files(paths, several = TRUE, call = call)
+  list(format = format, paths = paths, stamp = file_stamp(paths), field = field, scratch = scratch)
 }
 
-refuse_other_formats <- function(path, call) {
-  stem <- sub("\\.[^./]*$", "", path)
-  input <- switch(
-    tolower(tools::file_ext(path)),
-    pgen = , pvar = , psam = c("--pfile", shQuote(stem)),
-    bgen = c("--bgen", shQuote(path), "ref-first", "--sample", shQuote(paste0(stem, ".sample"))),
-    ped = , map = c("--pedmap", shQuote(stem)),
-    return(invisible())
-  )
-  command <- function(output) {
-    paste(c("plink2", input, output, "--out", shQuote(paste0(stem, "-new"))), collapse = " ")
-  }
+genotype_endings <- "\\.(bed|bim|fam|pgen|pvar|pvar\\.zst|psam|bgen)$"
+
+# A name with no ending stands for whichever files have it.
+genotype_format <- function(path, call) {
+  ending <- tolower(regmatches(path, regexec(genotype_endings, path, ignore.case = TRUE))[[1]][2])
+  if (!is.na(ending)) return(switch(ending, bed = , bim = , fam = "bed", bgen = "bgen", "pgen"))
+  if (tolower(tools::file_ext(path)) %in% c("ped", "map")) refuse_ped(path, call)
+  if (utils::file_test("-f", path)) return("vcf")
+  Find(function(format) file.exists(sibling(path, format)), c("bed", "pgen", "bgen")) %||% "vcf"
+}
+
+refuse_ped <- function(path, call) {
+  stem <- tools::file_path_sans_ext(path)
   # cli would break a long command across lines.
   rlang::abort(
-    c(cli::format_inline("{.file {path}} must be converted to a bed file or a VCF first."),
-      i = paste("For hard calls:", command("--make-bed")),
-      i = paste("For dosages:", command("--export vcf bgz vcf-dosage=DS id-paste=iid"))),
+    c(cli::format_inline("{.file {path}} must be converted to a bed file first."),
+      i = paste("plink2 --pedmap", shQuote(stem), "--make-bed --out",
+                shQuote(paste0(stem, "-new")))),
     class = c("genokern_error_file", "genokern_error"), call = call, use_cli_format = FALSE
   )
 }
 
-# stem.extension, in whichever letter case it exists.
+# stem.extension, in whichever letter case and of whichever `extension` it exists.
 sibling <- function(stem, extension) {
   titled <- paste0(toupper(substr(extension, 1, 1)), substring(extension, 2))
   paths <- paste0(stem, ".", c(extension, toupper(extension), titled))
@@ -69,9 +77,10 @@ check_unchanged <- function(file, call) {
 read_files <- function(files, threads, call) {
   jobs <- lapply(files, function(file) {
     list(format = file$format, paths = file$paths,
-         dosage = if (file$field != "auto") file$field == "DS",
+         dosage = file$dosage %||% if (file$field != "auto") file$field == "DS",
          copy = if (file$format == "vcf") new_copy(file))
   })
+  # The calls of a bed or pgen file are not read yet.
   text <- unlist(lapply(files, function(file) utils::tail(file$paths, 2)))
   arguments <- list(files = jobs, bytes = sum(file.size(text)), threads = threads)
   read <- run_job(.Call(wrap__read_genotype_files, arguments), "Reading genotypes", call)
@@ -79,11 +88,10 @@ read_files <- function(files, threads, call) {
   read
 }
 
-# What Rust reads for a file: the bed file itself or a packed copy, made if it is gone.
+# What Rust reads for a file: the file itself or a VCF's packed copy, made if it is gone.
 readable_file <- function(file, call) {
   check_unchanged(file, call)
-  path <- if (file$format == "bed") file$paths[1] else packed_copy(file, call)
-  c(file[c("n_samples", "n_variants", "dosage")], list(path = path, rows = file$rows))
+  c(file, path = if (file$format == "vcf") packed_copy(file, call) else file$paths[1])
 }
 
 packed_copy <- function(file, call) {

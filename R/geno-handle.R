@@ -4,6 +4,8 @@ handle_format <- 1L
 #   n_samples, n_variants
 #   samples   IDs, or NULL
 #   families  family IDs, where a fam file has them and `samples` does not hold them
+#   sexes, founders  PLINK's code of each sample's sex, and whether it has no parent named
+#   human, build     whether chromosomes 23 to 26 may be X, Y and so on, and the declared build
 #   variants  a list of `id`, `chr`, `pos`, `allele1` (the counted one) and `allele2`;
 #             each is NULL where a matrix does not have it. A handle makes its strings
 #             anew at each use, so prefer variant_ids() for a few.
@@ -31,7 +33,7 @@ general_sparse <- function(x) {
   methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
 }
 
-# The first handles had no format, and lack nothing else.
+# The first handles had no format. They know no sexes, founders or build.
 current_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   if (!inherits(x, "genokern_genotypes")) {
     abort("genotypes", "{.arg {arg}} must come from {.fn read_genotypes}.", call)
@@ -41,12 +43,11 @@ current_handle <- function(x, arg = rlang::caller_arg(x), call = caller_env()) {
   x
 }
 
-new_genotypes <- function(source, n_samples, n_variants, samples, variants, families = NULL,
-                          duplicates = "error") {
-  genotypes <- list(format = handle_format, source = source, n_samples = n_samples,
-                    n_variants = n_variants,
-                    samples = samples, variants = variants, families = families,
-                    duplicates = duplicates)
+new_genotypes <- function(source, n_samples, n_variants, samples, variants, duplicates = "error",
+                          more = list()) {
+  genotypes <- c(list(format = handle_format, source = source, n_samples = n_samples,
+                      n_variants = n_variants, samples = samples, variants = variants,
+                      duplicates = duplicates), more)
   class(genotypes) <- "genokern_genotypes"
   genotypes
 }
@@ -72,6 +73,19 @@ genotype_fingerprint <- function(genotypes) {
 genotypes_for_worker <- function(genotypes, columns) {
   new_genotypes(source_columns(genotypes$source, columns), genotypes$n_samples, length(columns),
                 NULL, list())
+}
+
+# Inbred lines are often coded 0 and 1, which would be read as heterozygotes, of half the frequency.
+check_diploid_coding <- function(genotypes, call) {
+  values <- genotypes$source$values
+  if (!is.matrix(values) || nrow(values) < 30) return(invisible())
+  corner <- values[seq_len(min(nrow(values), 64)), seq_len(min(ncol(values), 64)), drop = FALSE]
+  if (sum(colMeans(corner == 1) > 0.85, na.rm = TRUE) >= 3 && max(values, na.rm = TRUE) == 1) {
+    abort("genotypes", c(
+      "{.arg genotypes} has only 0 and 1, with too many 1s to be heterozygotes.",
+      i = "If these are inbred lines or haploids, multiply the matrix by 2."
+    ), call)
+  }
 }
 
 source_columns <- function(source, columns) {
@@ -107,14 +121,6 @@ has_dosages <- function(genotypes) {
   files <- genotypes$source$files
   if (is.null(files)) return(genotypes$source$format != "integer")
   any(vapply(files, `[[`, TRUE, "dosage"))
-}
-
-# Each variant's chromosome in its one spelling, as a factor; NULL for a matrix.
-chromosomes <- function(genotypes) {
-  chr <- .subset2(genotypes$variants, "chr")
-  if (is.null(chr)) return(NULL)
-  runs <- rust_value(.Call(wrap__chromosome_runs, list(chr = chr)))
-  rep(factor(runs$names, unique(runs$names)), runs$lengths)
 }
 
 # The IDs of some variants, or NULL if they have none.

@@ -36,6 +36,8 @@
 #' @param masks For regenie and SAIGE files, which labels to keep: a regenie mask file, or a named
 #'   list such as `list(damaging = c("lof", "missense"))`. Each set gives one set for each mask,
 #'   called `set.mask`.
+#' @param build The build of ranges, as in [read_genotypes()]. By default it is the one in the
+#'   file's header or name.
 #' @return Sets for a scan. They have `length()`, `names()`, `[`, `as.list()` and
 #'   `as.data.frame()`. Ranges count from 1 and include both ends, whatever the file did.
 #' @seealso [window_sets()], [read_weights()]
@@ -44,7 +46,8 @@
 #' sets
 #' as.data.frame(sets[c("region07", "region21")])
 #' @export
-read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, masks = NULL) {
+read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, masks = NULL,
+                      build = NULL) {
   formats <- c("auto", "setid", "regenie", "saige", "plink", "magma", "bed", "refflat", "gtf")
   format <- check_choice(format, formats)
   flank <- check_count(flank, min = 0)
@@ -64,7 +67,7 @@ read_sets <- function(path, format = "auto", flank = 0, annotations = NULL, mask
   if (!is.null(masks)) abort("argument", "Ranges, as in {.file {path}}, take no {.arg masks}.")
   sets$start <- pmax(sets$start - flank, 1L)
   sets$end <- as.integer(pmin(as.double(sets$end) + flank, .Machine$integer.max))
-  new_sets(sets)
+  new_sets(sets[names(sets) != "build"], chosen_build(build, sets$build, "", rlang::current_env()))
 }
 
 listed_fields <- function(sets) {

@@ -134,8 +134,8 @@ beyond_chance <- function(pairs, markers) {
 
 # The relationships in the first fam file's pedigree, by the handle's rows.
 pedigree_pairs <- function(genotypes, call) {
-  file <- Find(function(file) file$format == "bed", genotypes$source$files)
-  if (is.null(file)) return(NULL)
+  file <- Find(function(file) file$format %in% c("bed", "pgen"), genotypes$source$files)
+  if (is.null(file) || is.null(genotypes$founders) && !is.null(genotypes$human)) return(NULL)
   check_unchanged(file, call)
   pairs <- run_job(.Call(wrap__pedigree_pairs, list(path = file$paths[3], threads = 1)),
                    "Reading the pedigree", call)

@@ -7,6 +7,7 @@ resolve_sets <- function(sets, genotypes, call = caller_env()) {
   found <- if (!is.null(fields$columns)) {
     resolve_numbers(fields, genotypes$n_variants, call)
   } else if (is.null(fields$size)) {
+    check_builds(c(genotypes$build, set_build(sets)), "The genotypes and the sets", call)
     resolve_ranges(fields, genotypes, call)
   } else {
     resolve_names(fields, genotypes, genotypes$duplicates, "sets", call)
@@ -74,7 +75,7 @@ resolve_numbers <- function(fields, n_variants, call) {
 }
 
 resolve_names <- function(fields, genotypes, duplicates, arg, call) {
-  variants <- unclass(genotypes$variants)
+  variants <- catalogue(genotypes)
   if (is.null(variants$id)) {
     abort("sets", "{.arg {arg}} names variants, but {.arg genotypes} has no column names.", call)
   }
@@ -86,7 +87,7 @@ resolve_names <- function(fields, genotypes, duplicates, arg, call) {
 }
 
 resolve_ranges <- function(fields, genotypes, call) {
-  variants <- unclass(genotypes$variants)
+  variants <- catalogue(genotypes)
   if (is.null(variants$pos)) {
     abort("sets", c("{.arg sets} are ranges, but a matrix of genotypes has no positions.",
                     i = "Give the handle from {.fn read_genotypes}, or list each set's variants."),

@@ -1,7 +1,11 @@
 # Sets are ranges (`name`, `chr`, `start`, `end`) or lists (`name`, `size`, and the `ids` and
 # `weights` of all sets one after the other). Several kinds of weight are a matrix. Masked lists
 # have their `gene` and `mask` too.
-new_sets <- function(fields) structure(list(fields = fields), class = "genokern_sets")
+new_sets <- function(fields, build = NULL) {
+  structure(c(list(fields = fields), build = build), class = "genokern_sets")
+}
+
+set_build <- function(sets) .subset2(sets, "build")
 
 set_fields <- function(sets) .subset2(sets, "fields")
 
@@ -60,7 +64,7 @@ names.genokern_sets <- function(x) set_fields(x)$name
   if (!is.character(value) || length(value) != length(x) || anyNA(value)) {
     abort("argument", "The sets need {length(x)} name{?s}.")
   }
-  new_sets(replace(set_fields(x), "name", list(value)))
+  new_sets(replace(set_fields(x), "name", list(value)), set_build(x))
 }
 
 #' @export
@@ -69,7 +73,7 @@ names.genokern_sets <- function(x) set_fields(x)$name
   fields <- set_fields(x)
   at <- positions(i, seq_along(fields$name), function(names) match(names, fields$name), "set",
                   rlang::current_env())
-  if (is.null(fields$size)) return(new_sets(lapply(fields, `[`, at)))
+  if (is.null(fields$size)) return(new_sets(lapply(fields, `[`, at), set_build(x)))
   members <- sequence(fields$size[at], c(0L, cumsum(fields$size))[at] + 1L)
   own <- lapply(fields[setdiff(names(fields), c("ids", "weights"))], `[`, at)
   new_sets(c(own, list(ids = strings_at(fields$ids, members, pack = TRUE),
@@ -136,7 +140,9 @@ c.genokern_sets <- function(...) {
                    weights or none.")
   }
   join <- function(...) if (is.matrix(..1)) rbind(...) else c(...)
-  new_sets(do.call(Map, c(list(join), unname(parts))))
+  build <- chosen_build(NULL, unlist(lapply(list(...), set_build)), "The sets",
+                        rlang::current_env())
+  new_sets(do.call(Map, c(list(join), unname(parts))), build)
 }
 
 #' @export

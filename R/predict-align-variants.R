@@ -53,7 +53,7 @@ counted_alleles <- function(alleles, ids) {
 # The variant_picks() that read the `known` variants from `genotypes`, and a note on the rest.
 # Those that are `lettered` are known to count the right allele.
 align_variants <- function(known, genotypes, min_matched = 0.8, call = caller_env()) {
-  new <- unclass(genotypes$variants)
+  new <- catalogue(genotypes)
   same_size <- known$n_variants == genotypes$n_variants
   if (is.null(known$id) || is.null(new$id)) {
     if (!same_size) abort_unnamed_variants(known, genotypes, call)

@@ -40,13 +40,15 @@ are_non_negative <- function(x) is.numeric(x) && all(is.finite(x) & x >= 0)
 
 # Replaces an input's `variants` with their `columns` in `genotypes`, and lines up its weights.
 locate_input <- function(input, genotypes, call = caller_env()) {
-  columns <- seq_len(genotypes$n_variants)
+  # On X, two men seem twice as alike as they are.
+  columns <- which(regions(genotypes) == 0)
+  if (length(columns) == 0) columns <- seq_len(genotypes$n_variants)
   if (!is.null(input$variants)) columns <- present_variant_columns(input$variants, genotypes, call)
   if (length(columns) == 0 || genotypes$n_samples == 0) {
     abort("genotypes", "A kernel needs at least one sample and one variant.", call)
   }
   if (is.numeric(input$weights)) {
-    input$weights <- located_weights(input$weights, genotypes, columns, call)
+    input$weights <- located_weights(input$weights, genotypes, columns, input$variants, call)
   }
   c(input[setdiff(names(input), "variants")], list(columns = columns))
 }
@@ -64,11 +66,12 @@ present_variant_columns <- function(variants, genotypes, call) {
   unique(columns[!is.na(columns)])
 }
 
-located_weights <- function(weights, genotypes, columns, call) {
+located_weights <- function(weights, genotypes, columns, chosen, call) {
   ids <- variant_ids(genotypes, columns)
   if (!is.null(names(weights)) && !is.null(ids) && !identical(names(weights), ids)) {
     weights <- weights[match(ids, names(weights))]
   }
+  if (is.null(chosen) && length(weights) == genotypes$n_variants) weights <- weights[columns]
   if (length(weights) != length(columns) || anyNA(weights) || !any(weights > 0)) {
     abort("argument", "{.arg weights} needs a value for each of the {length(columns)} variant{?s},
                        not all zero.", call)

@@ -144,7 +144,12 @@ data_row_of <- function(samples, target, arg, call) {
 best_keys <- function(samples, ids, families) {
   ours <- join_ids(samples$families, samples$ids)
   theirs <- join_ids(families, ids)
-  if (!is.null(samples$families) && !is.null(families)) return(paired_keys(ours, theirs))
+  if (!is.null(samples$families) && !is.null(families)) {
+    key <- function(families, ids) {
+      join_ids(replace(families, is.na(families) | families == ids, "0"), ids)
+    }
+    return(paired_keys(key(samples$families, samples$ids), key(families, ids)))
+  }
   best <- paired_keys(samples$ids, ids)
   if (!anyNA(best$row)) return(best)
   # PLINK writes a family of 0, or the ID twice, where there are no families.

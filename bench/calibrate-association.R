@@ -101,42 +101,43 @@ genetic_value <- function(g, kind) {
 }
 
 # Power at `alpha`, at the size of effect for which `power_of` the tests' rates is `target`.
-power <- function(kind, study, draw, scan, power_of, target, alpha) {
-  once <- function(i, size) {
-    g <- as.matrix(study$g[, sample(24000, 1) + 1:200])
+power <- function(kind, study, draw, scan, power_of, target, alpha, final = scan) {
+  once <- function(i, size, scan) {
+    g <- real[study$rows, sample(24000, 1) + 1:200]
+    rownames(g) <- NULL
     data <- study$data
     data$y <- draw(size * genetic_value(g, kind))
     suppressMessages(scan(g, data)) < alpha
   }
-  rates <- function(size, count) {
-    withr::with_seed(2, rowMeans(sapply(seq_len(count), once, size), na.rm = TRUE))
+  rates <- function(size, count, scan) {
+    withr::with_seed(2, rowMeans(rbind(sapply(seq_len(count), once, size, scan)), na.rm = TRUE))
   }
-  shortfall <- function(size) power_of(rates(exp(size), 300)) - target
+  shortfall <- function(size) power_of(rates(exp(size), 300, scan)) - target
   size <- exp(uniroot(shortfall, log(c(0.03, 3)), tol = 0.02)$root)
-  data.frame(Effects = kind, Size = size, t(rates(size, 1000)))
+  data.frame(Effects = kind, Size = size, t(rates(size, if (identical(final, scan)) 1000 else 400, final)))
 }
 
-omnibus_power <- function(kind, study) {
+omnibus_power <- function(kind, study, alpha) {
   scan <- function(g, data) {
     null <- null_fit(y ~ age + sex + ancestry, data)
     found <- scan_sets(g, whole(g), null, c("car", "skat", "burden", "acatv", "skato", "omnibus"))
     c(stats::setNames(found$P.value, found$Test), uniform = skat_test(g, null, "uniform")$P.value)
   }
   power(kind, study, function(effect) 0.3 * study$data$age + effect + rnorm(808), scan,
-        function(rates) max(rates[-(5:6)]), 0.7, 0.05)
+        function(rates) max(rates[-(5:6)]), 0.7, alpha)
 }
 
-# Against the dense latent model, at the size where that has the `target` power.
+# Beside the dense latent model, at the size of effect that gives the `target` power.
 tied_power <- function(trait, test, target, study) {
-  scan <- function(g, data) {
-    x <- model.matrix(~ age + ancestry, data)
+  ours <- function(g, data) scan_sets(g, whole(g), y ~ age + ancestry, test, data = data)$P.value
+  both <- function(g, data) {
+    null <- ref_latent_null(as.integer(factor(data$y)), model.matrix(~ age + ancestry, data))
     dense <- list(car = ref_latent_car, burden = ref_latent_burden)[[test]]
-    c(genokern = scan_sets(g, whole(g), y ~ age + ancestry, test, data = data)$P.value,
-      dense = dense(ref_clean(g), ref_latent_null(as.integer(factor(data$y)), x)))
+    c(genokern = ours(g, data), dense = dense(ref_clean(g), null))
   }
   kind <- if (test == "car") "individual" else "one-signed"
-  cbind(Trait = trait, Test = test, power(kind, study, discrete_traits(study$data)[[trait]], scan,
-                                          function(rates) rates[["dense"]], target, 0.01))
+  draw <- discrete_traits(study$data)[[trait]]
+  cbind(Trait = trait, Test = test, power(kind, study, draw, ours, identity, target, 0.01, both))
 }
 
 stacked <- function(title, ...) report(title, do.call(rbind, Map(...)), digits = 2)
@@ -156,9 +157,10 @@ switch(arguments[1],
   },
   combined = combined(),
   deep = deep(),
-  power = stacked("Power at 0.05", omnibus_power,
-                  c("individual", "subgroup", "shared", "one-signed",
-                                                    "one common", "one rare"), list(cohort(808))),
+  power = for (alpha in chosen(c(0.05, 0.001))) {
+    kinds <- c("individual", "subgroup", "shared", "one-signed", "one common", "one rare")
+    stacked(paste("Power at", alpha), omnibus_power, kinds, list(cohort(808)), alpha)
+  },
   `tied-power` = stacked("Power at 0.01", tied_power,
                          rep(names(discrete_traits(people))[c(1, 6, 2)], 2),
                          rep(c("car", "burden"), each = 3), c(0.84, 0.73, 0.91, 0.7, 0.62, 0.59),

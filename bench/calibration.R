@@ -18,7 +18,7 @@ cohort <- function(n) {
     g <- (g + rbinom(n, 1, 0.5)) %/% 2L + (unname(real[partner, ]) + rbinom(n, 1, 0.5)) %/% 2L
   }
   data <- data.frame(age = rnorm(n), sex = rbinom(n, 1, 0.5), ancestry = ancestry[rows])
-  list(g = Matrix::Matrix(g, sparse = TRUE), data = data)
+  list(g = Matrix::Matrix(g, sparse = TRUE), data = data, rows = rows)
 }
 
 # Windows of up to `widest` variants; 400 span some 14 kb.

@@ -13,10 +13,12 @@ filter_genotypes(
   min_sample_call_rate = 0,
   samples = NULL,
   variants = NULL,
-  threads = NULL
+  threads = NULL,
+  hwe_groups = NULL,
+  min_quality = 0
 )
 
-variant_quality(genotypes, threads = NULL)
+variant_quality(genotypes, threads = NULL, hwe_groups = NULL)
 }
 \arguments{
 \item{genotypes}{A handle from \code{\link[=read_genotypes]{read_genotypes()}}, or a matrix with samples in rows.}
@@ -32,6 +34,12 @@ variant_quality(genotypes, threads = NULL)
 \item{samples, variants}{Those to keep, as numbers, IDs or logical vectors; \code{NULL} keeps all.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
+
+\item{hwe_groups}{A value for each sample, in their order or named by ID. Equilibrium is tested
+within each group, and the least p-value counts. \code{NA} and \code{FALSE} leave a sample out, so
+\code{status == "control"} tests the controls alone.}
+
+\item{min_quality}{The least imputation quality, of the variants that have one.}
 }
 \value{
 \code{filter_genotypes()} gives a handle for a handle, and a matrix for a matrix. No file is
@@ -47,9 +55,12 @@ copied.
 The filters apply in PLINK's order: the chosen \code{samples} and \code{variants}, the samples' call
 rate, and then the variants' figures among the samples that remain. No filter is on by default.
 
-Hardy-Weinberg equilibrium is tested exactly (Wigginton et al. 2005), without the mid-p
-correction. Dosages within 0.1 of a whole number count as that genotype, and others are left
-out of the test. Chromosomes X, Y and MT are not tested, because haploid calls would fail.
+As in plink2, frequencies and equilibrium are those of the founders, who have no parent named,
+and sex chromosomes count as \code{\link[=read_genotypes]{read_genotypes()}} says. Equilibrium is tested exactly (Wigginton
+et al. 2005; on X, Graffelman and Weir 2016), without the mid-p correction. Dosages within 0.1
+of a whole number count as that genotype, and others are left out of the test. Y and MT are not
+tested, nor is X in people of unknown sex. Pooled ancestries fail the test at good variants, so
+give them as \code{hwe_groups}.
 }
 \examples{
 geno <- read_genotypes(genokern_example("example.bed"))

@@ -31,10 +31,10 @@ covariates. They are learned on samples of whom no two are close relatives, so t
 becomes a component, and everyone is then projected on them.
 }
 \details{
-Both choose their own markers: up to 8,192 autosomal variants with a minor allele frequency of
+Both choose their own markers: autosomal variants with a minor allele frequency of
 5\% or more, called in 90\% of the samples, spread over the genome and thinned to an r-squared of
-0.2. Dosages are rounded. Memory is 2 kB for each sample. Time grows with the square of the
-samples.
+0.2. Dosages are rounded. Kinship takes up to 8,192 of them, in 2 kB for each sample, and the
+components as many more as fit in 1 GB. Time grows with the square of the samples.
 
 Strangers share haplotypes, so one region is no evidence of kinship. \code{find_relatives()} needs
 250 markers, on ten autosomes or in 100 different megabases of three or more. A matrix has no

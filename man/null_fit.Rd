@@ -57,7 +57,7 @@ variance, so on skewed or heavy-tailed traits it then gives many times too many 
 positives. By default a quantitative trait is turned into normal scores, the residuals' spread
 is evened out across the covariates, and they are rank-normalised again. A few ties share their
 mean score. For every other trait, tails come from each person's own null law, and with fewer
-than 20 events for each covariate the weak covariates' effects are shrunk.
+than six events for each covariate the weak covariates' effects are shrunk.
 }
 
 \section{Relatives}{

@@ -9,16 +9,19 @@ read_genotypes(
   field = "auto",
   duplicates = "error",
   scratch = tempdir(TRUE),
-  threads = NULL
+  threads = NULL,
+  sample = NULL,
+  keep_failed = FALSE,
+  human = NULL,
+  build = NULL
 )
 }
 \arguments{
-\item{path}{A PLINK \code{.bed} file (or its name without \code{.bed}), a VCF or a BCF. Several files,
-such as one for each chromosome, must hold the same samples, in any order. For \code{.pgen} and
-\code{.bgen}, the error gives the \code{plink2} command that converts them.}
+\item{path}{A \code{.bed}, \code{.pgen} or \code{.bgen} file (or its name without that ending), a VCF or a BCF.
+Several files, such as one for each chromosome, must hold the same samples, in any order.}
 
-\item{field}{What to read from a VCF: \code{"GT"} for hard calls, \code{"DS"} for dosages, or \code{"auto"}
-for dosages if the header declares them.}
+\item{field}{What to read from a VCF or pgen file: \code{"GT"} for hard calls, \code{"DS"} for dosages, or
+\code{"auto"} for dosages if it has them.}
 
 \item{duplicates}{What an ID in a set stands for if several variants have it: an \code{"error"},
 \code{"all"} of them, or \code{"none"}.}
@@ -27,6 +30,17 @@ for dosages if the header declares them.}
 each makes its own copy. Copies outside R's temporary folder are yours to delete.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
+
+\item{sample}{The sample file of BGEN files, if it does not have their name.}
+
+\item{keep_failed}{Whether to keep the records that fail the FILTER of a VCF or pvar file, or
+have a negative position. By default they are left out, and counted.}
+
+\item{human}{Whether chromosomes 23 to 26 are PLINK's X, Y, XY and MT. By default they are,
+unless there are higher numbers, or their calls are heterozygous where humans' cannot be.}
+
+\item{build}{\code{"GRCh37"}, \code{"GRCh38"}, \code{"NCBI36"} or \code{"CHM13"}, or \code{NA} for none. By default it is
+the one that a header declares. Ranges of another build are refused.}
 }
 \value{
 A handle that every analysis takes in place of a matrix; see \code{\link[=variant_table]{variant_table()}} for how
@@ -34,19 +48,28 @@ to look into it. It can be saved or sent to a worker, and gives an error once it
 changed.
 }
 \description{
-Opens PLINK, VCF or BCF files as one table of samples by variants. The calls stay on disk.
+Opens PLINK, BGEN, VCF or BCF files as one table of samples by variants. The calls stay on disk,
+and bed, pgen and BGEN files are read in place.
+}
+\details{
+A record gives one variant for each ALT allele, symbolic or not, which counts that allele. In a
+BGEN file the first allele is taken for REF. Phase is ignored. A haploid call counts 0 or 2, and
+its dosage is doubled.
 }
 \section{VCF and BCF}{
 
 The file is read once, into a packed copy in \code{scratch}: a quarter of a byte for each hard call,
-or four bytes for each dosage. It may be plain, gzipped or bgzipped, and needs no index.
-\itemize{
-\item A record gives one variant for each ALT allele, symbolic or not, which counts that allele.
-\item Phase is ignored. A haploid call counts 0 or 2, and its dosage is doubled. A half-missing
-call such as \code{./1} is missing.
-\item Where a dosage is absent, the sample's hard call stands in.
-\item Every record is kept, whatever its FILTER.
+or four bytes for each dosage. It may be plain, gzipped or bgzipped, and needs no index. Dosages
+come from DS, HDS or GP, in that order, and where a sample has none its hard call stands in. A
+half-missing call such as \code{./1} is missing.
 }
+
+\section{Sex chromosomes}{
+
+Sexes come from the fam, psam or sample file, or else from who is haploid on X. As in plink2, a
+man has one allele on X and Y, of which a heterozygous call is half, and a woman is not missing
+on Y. The pseudo-autosomal regions are diploid where they are called \code{XY}, \code{PAR1} or \code{PAR2}, or
+where the build is known. Kernels and components use the autosomes.
 }
 
 \section{IDs}{

@@ -4,7 +4,14 @@
 \alias{read_sets}
 \title{Read sets of variants}
 \usage{
-read_sets(path, format = "auto", flank = 0, annotations = NULL, masks = NULL)
+read_sets(
+  path,
+  format = "auto",
+  flank = 0,
+  annotations = NULL,
+  masks = NULL,
+  build = NULL
+)
 }
 \arguments{
 \item{path}{The file.}
@@ -19,6 +26,9 @@ after the label are weights, and a scan tests each set with each.}
 \item{masks}{For regenie and SAIGE files, which labels to keep: a regenie mask file, or a named
 list such as \code{list(damaging = c("lof", "missense"))}. Each set gives one set for each mask,
 called \code{set.mask}.}
+
+\item{build}{The build of ranges, as in \code{\link[=read_genotypes]{read_genotypes()}}. By default it is the one in the
+file's header or name.}
 }
 \value{
 Sets for a scan. They have \code{length()}, \code{names()}, \code{[}, \code{as.list()} and

@@ -90,3 +90,52 @@ expect_cause <- function(code, cause, ...) {
   text <- gsub("\\s+", " ", cli::ansi_strip(conditionMessage(error)))
   for (part in c(...)) testthat::expect_match(text, part, fixed = TRUE)
 }
+
+# Runs plink2, and gives the stem of its output.
+plink2 <- function(...) {
+  testthat::skip_if_not(nzchar(Sys.which("plink2")), "plink2 is not installed")
+  stem <- new_path("out")
+  log <- system2("plink2", shQuote(c(..., "--threads", 1, "--memory", 700, "--out", stem)), TRUE,
+                 TRUE)
+  if (!is.null(attr(log, "status"))) stop(paste(log, collapse = "\n"))
+  stem
+}
+
+# Calls that make plink2 use each kind of pgen record: rare, common, linked, inverted and gappy.
+varied_calls <- function(n) {
+  draw <- function(chances) sample(c(0:2, NA), n, TRUE, chances)
+  chances <- list(c(99, 1, 0, 0), c(1, 1, 99, 0), c(1, 0, 0, 99), c(50, 50, 1, 1), c(50, 1, 50, 0),
+                  c(0, 50, 50, 1), c(50, 0, 1, 50), c(3, 4, 3, 1), c(1, 0, 0, 0))
+  counts <- do.call(cbind, lapply(chances, function(chances) {
+    first <- draw(chances)
+    near <- function(x) replace(x, sample(n, n %/% 100 + 1), 1L)
+    cbind(first, near(first), near(2L - first), near(first))
+  }))
+  dimnames(counts) <- list(paste0("s", seq_len(n)), paste0("v", seq_len(ncol(counts))))
+  counts
+}
+
+# A VCF whose records have each of these numbers of ALT alleles, rare or common, half phased.
+multiallelic_vcf <- function(n, alts = c(2, 1, 2, 3, 4, 5, 6, 18, 1)) {
+  record <- function(count, pos, rare) {
+    allele <- function() sample(0:count, n, TRUE, c(9, 9, rep(if (rare) 0.1 else 5, count - 1)))
+    calls <- replace(paste0(allele(), c("|", "/"), allele()), sample(n, 2), "./.")
+    paste(1, pos, ". A", paste0("A", strrep("C", seq_len(count)), collapse = ","), "GT",
+          paste(calls, collapse = " "))
+  }
+  records <- Map(record, rep(alts, 2), seq_len(2 * length(alts)),
+                 rep(c(TRUE, FALSE), each = length(alts)))
+  text_file(vcf_lines(unlist(records), paste0("s", seq_len(n))), "calls.vcf")
+}
+
+# Phased calls with dosages, of which a few, many or all are not whole.
+dosage_vcf <- function(n, shares = c(0, 0.01, 0.4, 1, 0.01)) {
+  records <- vapply(seq_along(shares), function(j) {
+    a <- rbinom(n, 1, 0.3)
+    b <- rbinom(n, 1, 0.3)
+    dosage <- round(abs(a + b - (runif(n) < shares[j]) * runif(n, 0.001, 0.4)), 3)
+    cells <- paste0(a, if (j %% 2 == 0) "|" else c("|", "/"), b, ":", dosage)
+    paste(1, j, ". G A GT:DS", paste(replace(cells, j, "./.:."), collapse = " "))
+  }, "")
+  text_file(vcf_lines(records, paste0("s", seq_len(n)), dosages = TRUE), "calls.vcf")
+}

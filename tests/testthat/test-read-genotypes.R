@@ -112,8 +112,7 @@ test_that("bad PLINK files are refused with the cause", {
   expect_cause(read_genotypes(path), "file", "calls.fam")
   expect_cause(read_genotypes(plink_files(counts, pos = c(1, "x"))), "file", "calls.bim", "line 2")
   expect_cause(read_genotypes(plink_files(counts[c(1:9, 2), ])), "samples", "duplicated", "s2")
-  expect_cause(read_genotypes("a b.pgen"), "file", "plink2 --pfile 'a b' --make-bed")
-  expect_cause(read_genotypes("a.BGEN"), "file", "plink2 --bgen 'a.BGEN' ref-first")
+  expect_cause(read_genotypes("a b.PED"), "file", "plink2 --pedmap 'a b' --make-bed")
 })
 
 test_that("matrices must hold counts", {

@@ -107,7 +107,6 @@ test_that("bad records are refused with their line and cause", {
   refuses("1 2 . G A GT 0/0/1 0/0", "more than two alleles")
   refuses("1 2 . G A GT 0/x 0/0", "not a genotype")
   refuses("1 x . G A GT 0/0 0/0", "position")
-  refuses("1 2 . G A DP 1 2", "neither")
   refuses("1 2 . G A DS 1 2.5", "outside 0 to 2")
   refuses("1 2 . G A GT:DS 1:2 0:0", "haploid")
   refuses("1 2 . G A,T DS 1 1,0", "each ALT")
@@ -120,8 +119,61 @@ test_that("the bed and VCF copies of the real data hold the same calls", {
   for (stem in c("kg_chr20_EUR503_3Mb", "kg_chr7_CFTR")) {
     bed <- read_genotypes(real_data(paste0(stem, ".bed")))
     vcf <- read_genotypes(real_data(paste0(stem, ".vcf.gz")))
-    expect_identical(variant_table(vcf)[-1], variant_table(bed)[-1])
+    expect_identical(variant_table(vcf)[2:5], variant_table(bed)[2:5])
     expect_identical(rownames(vcf), rownames(bed))
     expect_true(identical(c(as.matrix(vcf)), c(as.matrix(bed))))
+  }
+})
+
+# Records with their FILTER and INFO, and a header that declares every field.
+full_vcf <- function(records, meta = NULL) {
+  fields <- sprintf("##FORMAT=<ID=%s,Number=.,Type=Float,Description=\"\">", c("HDS", "GP"))
+  lines <- vcf_lines(NULL, c("a", "b", "c"), dosages = TRUE)[1:9]
+  text_file(c(lines[1:8], fields, "##FILTER=<ID=low,Description=\"\">", meta,
+              "##INFO=<ID=R2,Number=1,Type=Float,Description=\"\">", lines[9],
+              gsub(" ", "\t", records)), "calls.vcf")
+}
+
+test_that("HDS and GP give dosages, and what says nothing falls back on the call", {
+  vcf <- full_vcf(c("1 1 a G A . . . GT:HDS 0|1:0.25,0.5 0|0:. 1:0.75",
+                    "1 2 b G A . . . GP 0.25,0.5,0.25 0,0.5,0.5 0.75,0.25",
+                    "1 3 c G A . . . GT:GP 0/1:40,0,60 1/1:0,0,0 0/0:0.5,0.5,0",
+                    "1 4 d G A,T . . . GP 0,0.5,0,0,0,0.5 0,0,0,0,1,0 1,0,0,0,0,0",
+                    "1 5 e G A,T . . . GT:DS 1/2:0.9 0/1:0.5,0.25 0/0:0",
+                    "X 6 f G A . . . GT:DS .:0.75 ./.:0.75 1:1",
+                    "1 7 g G A . . . GT:DS .:0.75 ./.:0.75 1:1",
+                    "1 8 h G A . . . DP 1 2 3"))
+  expected <- cbind(c(0.75, 0, 1.5), c(1, 1.5, 0.5), c(1, 2, 0.5), c(0.5, 1, 0), c(1, 1, 0),
+                    c(1, 0.5, 0), c(1, 0.25, 0), c(1.5, 0.75, 2), c(0.75, 0.75, 2), NA)
+  for (path in c(vcf, bcf_file(vcf))) {
+    expect_equal(unname(as.matrix(quietly(read_genotypes(path)))), expected)
+  }
+})
+
+test_that("records that fail FILTER are left out and counted, and quality can be filtered on", {
+  vcf <- full_vcf(paste(1, 1:4, letters[1:4], "G A .", c(".", "low", "PASS", "PASS"),
+                        c(".", "R2=0.9", "AF=0.1;R2=0.3", "R2=0.8"), "GT 0/0 0/1 1/1"))
+  for (path in c(vcf, bcf_file(vcf), plink2("--vcf", vcf, "--make-pgen"))) {
+    expect_message(geno <- read_genotypes(path, "GT"), "Left out 1 variant")
+    expect_identical(variant_table(geno)[c("id", "filter", "quality")],
+                     data.frame(id = c("a", "c", "d"), filter = c(NA, "PASS", "PASS"),
+                                quality = c(NA, 0.3, 0.8)))
+    expect_identical(colnames(quietly(filter_genotypes(geno, min_quality = 0.5))), c("a", "d"))
+    expect_identical(ncol(read_genotypes(path, "GT", keep_failed = TRUE)), 4L)
+  }
+})
+
+test_that("split alleles are found by their trimmed names too", {
+  geno <- read_genotypes(full_vcf("1 10 . CAT C,CT,GAT,CAG . . . GT 1/2 0/3 4/4"), "GT")
+  names <- c("1:10:CAT:C", "1:10:CA:C", "1:10:C:G", "1:12:T:G", "chr1:10:CAT:CAG")
+  expect_identical(match_variants(names, geno), c(1:4, 4L))
+})
+
+test_that("ranges of another build are refused, unless the user says otherwise", {
+  geno <- read_genotypes(full_vcf("1 5 a G A . . . GT 0/0 0/1 1/1", "##reference=hg38.fa"), "GT")
+  genes <- text_file("1 1 9 gene", "glist-hg19")
+  expect_cause(set_columns(read_sets(genes)[1], geno), "sets", "GRCh38 and GRCh37")
+  for (build in list("GRCh38", NA)) {
+    expect_identical(set_columns(read_sets(genes, build = build), geno), list(gene = 1L))
   }
 })

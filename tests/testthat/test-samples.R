@@ -74,3 +74,10 @@ test_that("IDs that R read as numbers match, or fail with the cause", {
                "leading zeros")
   expect_cause(data_samples(data.frame(IID = 2^60)), "samples", "too long")
 })
+
+test_that("a family of 0, or equal to the ID, is none in that row", {
+  g <- random_calls(6)
+  geno <- read_genotypes(plink_files(g, families = rep(c("F", "0"), c(2, 4))))
+  data <- data.frame(FID = c("F", "G", rownames(g)[3:6]), IID = rownames(g))
+  expect_identical(data_row_of(data_samples(data), geno, "genotypes", NULL), c(1L, NA, 3:6))
+})

@@ -113,6 +113,12 @@ impl<'r> Args<'r> {
         })
     }
 
+    /// Integers from 0, as their places among `all`.
+    pub fn codes<T: Copy>(&self, name: &str, all: &[T]) -> Result<Vec<T>> {
+        let codes = self.integers(name)?;
+        self.typed(name, |_| codes.iter().map(|&code| all.get(code as usize).copied()).collect())
+    }
+
     /// Consecutive ranges with these lengths.
     pub fn ranges(&self, name: &str) -> Result<Vec<Range<usize>>> {
         let next =

@@ -10,11 +10,12 @@ use genokern_core::quadform::Tail;
 use genokern_core::scan::{Cohort, Members, Row, Scan, Settings, Weighting};
 
 use crate::args::{Args, require};
-use crate::geno::open_source;
+use crate::geno::{open_source, regions, sexes};
 use crate::job::{start, task};
 use crate::null::model;
 use crate::reply::{doubles, reply};
 use crate::text::characters;
+use genokern_core::geno::ploidy::Sexes;
 
 const TESTS: [(&str, Test); 7] = [
     ("car", Test::Car),
@@ -99,7 +100,7 @@ fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
         let nulls = cohort.each("models", |args| {
             model(args, rows.count(), args.flag("robust")?).map(Nulls::new)
         })?;
-        Ok(Cohort { rows, nulls })
+        Ok(Cohort { sexes: Sexes::new(rows.count(), &sexes(cohort)?, |_| true), rows, nulls })
     };
     let (cohorts, members) = (args.each("cohorts", cohort)?, args.list("members")?);
     let settings = settings_from(args, &members)?;
@@ -108,6 +109,7 @@ fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
         genes: members.ranges("gene_size")?,
         sets: members.ranges("size")?,
         variants: members.offsets("columns", source.n_variants())?,
+        regions: regions(&members)?,
         flip_ties: members.or_empty("flip_ties", Args::bytes)?,
         conditioned: members.or_empty("conditioned", Args::bytes)?,
         paired: members.or_empty("paired", |args, name| args.offsets(name, n_traits))?,

@@ -1,19 +1,24 @@
 //! Genotype files and sources.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use extendr_api::prelude::*;
-use genokern_core::Result;
 use genokern_core::geno::bed::{Bed, Encoding};
+use genokern_core::geno::bgen::{self, Bgen};
 use genokern_core::geno::joined::Joined;
 use genokern_core::geno::matrix::{Matrix, Storage};
+use genokern_core::geno::pgen::{self, Pgen};
+use genokern_core::geno::ploidy::{Region, Sex};
 use genokern_core::geno::store::Destination;
-use genokern_core::geno::variants::{Contents, Variants};
+use genokern_core::geno::variants::{Contents, Splits, Variants};
 use genokern_core::geno::{Rows, Source, Subset, plink, vcf};
 use genokern_core::runtime::{Monitor, memory};
+use genokern_core::text::Column;
+use genokern_core::{Error, Kind, Result};
 
 use crate::args::Args;
 use crate::job::{Task, start, task};
+use crate::reply::{from_one, unless_empty};
 use crate::text::{characters, packed};
 
 #[derive(Clone, Copy)]
@@ -49,17 +54,48 @@ pub fn open_source<'r>(spec: &Args<'r>) -> Result<Box<dyn Source + 'r>> {
     Ok(Box::new(Matrix::new(storage, spec.count("n_samples")?, spec.count("n_variants")?)?))
 }
 
-fn open_files(spec: &Args) -> Result<Box<dyn Source>> {
+fn open_files<'r>(spec: &Args<'r>) -> Result<Box<dyn Source + 'r>> {
     let parts = spec.each("files", open_file)?;
     let total = parts.iter().map(|part| part.n_variants()).sum();
     Ok(Box::new(Joined::new(parts, spec.maybe("columns", |spec, name| spec.offsets(name, total))?)))
 }
 
-fn open_file(file: &Args) -> Result<Box<dyn Source>> {
-    let (path, n_samples) = (file.text("path")?, file.count("n_samples")?);
-    let encoding = if file.flag("dosage")? { Encoding::Floats } else { Encoding::Calls };
-    let source =
-        Box::new(Bed::open(Path::new(&path), encoding, n_samples, file.count("n_variants")?)?);
+#[derive(Clone, Copy)]
+enum FileFormat {
+    Bed,
+    Pgen,
+    Bgen,
+    Vcf,
+}
+
+const FILE_FORMATS: [(&str, FileFormat); 4] = [
+    ("bed", FileFormat::Bed),
+    ("pgen", FileFormat::Pgen),
+    ("bgen", FileFormat::Bgen),
+    ("vcf", FileFormat::Vcf),
+];
+
+fn open_file<'r>(file: &Args<'r>) -> Result<Box<dyn Source + 'r>> {
+    let (path, dosage) = (PathBuf::from(file.text("path")?), file.flag("dosage")?);
+    let (n_samples, n_variants) = (file.count("n_samples")?, file.count("n_variants")?);
+    let splits = || {
+        let (mut splits, list) = (Splits::default(), file.list("splits")?);
+        let records = list.offsets("firsts", n_variants)?.into_iter().zip(list.integers("counts")?);
+        records.for_each(|(first, &count)| splits.add(first as usize, count as usize));
+        Result::Ok(splits)
+    };
+    let source: Box<dyn Source + 'r> = match file.choice("format", &FILE_FORMATS)? {
+        FileFormat::Pgen => {
+            Box::new(Pgen::open(&path, (n_samples, n_variants), splits()?, dosage)?)
+        }
+        FileFormat::Bgen => {
+            Box::new(Bgen::open(&path, n_variants, file.doubles("starts")?, splits()?)?)
+        }
+        FileFormat::Bed | FileFormat::Vcf => {
+            let encoding = if dosage { Encoding::Floats } else { Encoding::Calls };
+            Box::new(Bed::open(&path, encoding, n_samples, n_variants)?)
+        }
+    };
     Ok(match file.maybe("rows", |file, name| file.offsets(name, n_samples))? {
         Some(rows) => Box::new(Subset { source, rows: Rows::new(rows, n_samples) }),
         None => source,
@@ -70,25 +106,34 @@ fn destination(spec: &Args) -> Result<Destination> {
     Ok(Destination { path: spec.text("path")?.into(), partial: spec.text("partial")?.into() })
 }
 
-enum File {
-    Plink(Vec<PathBuf>),
-    Vcf { path: PathBuf, dosage: Option<bool>, copy: Destination },
+struct File {
+    format: FileFormat,
+    paths: Vec<PathBuf>,
+    dosage: Option<bool>,
+    copy: Option<Destination>,
 }
 
 impl File {
     fn new(spec: &Args) -> Result<Self> {
-        let mut paths: Vec<_> = spec.texts("paths")?.into_iter().map(PathBuf::from).collect();
-        if spec.choice("format", &[("bed", true), ("vcf", false)])? {
-            return Ok(Self::Plink(paths));
-        }
-        let copy = destination(&spec.list("copy")?)?;
-        Ok(Self::Vcf { path: paths.remove(0), dosage: spec.maybe("dosage", Args::flag)?, copy })
+        Ok(Self {
+            format: spec.choice("format", &FILE_FORMATS)?,
+            paths: spec.texts("paths")?.into_iter().map(PathBuf::from).collect(),
+            dosage: spec.maybe("dosage", Args::flag)?,
+            copy: spec.maybe("copy", |spec, name| destination(&spec.list(name)?))?,
+        })
     }
 
     fn read(self, monitor: &Monitor) -> Result<Contents> {
-        match self {
-            Self::Plink(paths) => plink::read(&paths[0], &paths[1], &paths[2], monitor),
-            Self::Vcf { path, dosage, copy } => vcf::convert(&path, dosage, copy, monitor),
+        match (self.format, &self.paths[..], self.copy) {
+            (FileFormat::Bed, [bed, bim, fam], _) => plink::read([bed, bim, fam], monitor),
+            (FileFormat::Pgen, [pgen, pvar, psam], _) => {
+                pgen::read([pgen, pvar, psam], self.dosage, monitor)
+            }
+            (FileFormat::Bgen, [path, sample @ ..], _) => {
+                bgen::read(path, sample.first().map(|path| &**path), monitor)
+            }
+            (FileFormat::Vcf, [path], Some(copy)) => vcf::convert(path, self.dosage, copy, monitor),
+            _ => Err(Error::new(Kind::Internal, "A genotype file lacks some of its paths.")),
         }
     }
 }
@@ -120,11 +165,19 @@ fn read_genotype_files(args: List) -> Robj {
 }
 
 fn file_value((contents, n_variants): &(Contents, usize)) -> List {
+    let Contents { pedigree, splits, .. } = contents;
+    let counts: Vec<i32> = splits.counts.iter().map(|&count| count as i32).collect();
     list!(
-        samples = characters(&contents.samples),
-        families = characters(&contents.families),
+        samples = characters(&pedigree.samples),
+        families = characters(&pedigree.families),
+        sexes = pedigree.sexes.iter().map(|&sex| sex as i32).collect::<Vec<_>>(),
+        founders =
+            (0..pedigree.samples.count()).map(|at| pedigree.is_founder(at)).collect::<Vec<_>>(),
         n_variants = *n_variants as i32,
-        dosage = contents.dosage
+        dosage = contents.dosage,
+        build = contents.builds.declared().unwrap_or(""),
+        splits = list!(firsts = from_one(&splits.firsts), counts = counts),
+        starts = unless_empty(&contents.starts)
     )
 }
 
@@ -134,8 +187,24 @@ fn variants_value(variants: Variants) -> List {
         chr = packed(&variants.chr),
         pos = variants.pos,
         allele1 = packed(&variants.allele1),
-        allele2 = packed(&variants.allele2)
+        allele2 = packed(&variants.allele2),
+        filter = if variants.filter.count() == 0 {
+            Robj::from(())
+        } else {
+            packed(&variants.filter).into()
+        },
+        quality = unless_empty(&variants.quality)
     )
+}
+
+/// The sex of each sample, by PLINK's codes; empty if the argument is absent.
+pub fn sexes(args: &Args) -> Result<Vec<Sex>> {
+    args.or_empty("sexes", |args, name| args.codes(name, &Sex::ALL))
+}
+
+/// The same for each variant's region.
+pub fn regions(args: &Args) -> Result<Vec<Region>> {
+    args.or_empty("regions", |args, name| args.codes(name, &Region::ALL))
 }
 
 /// The calls at `rows` and `columns`, as doubles if `dosage` and else as integers.

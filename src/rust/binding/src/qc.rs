@@ -1,58 +1,78 @@
 //! Summaries for quality control.
 
 use extendr_api::prelude::*;
-use genokern_core::geno::qc::{self, Summary};
+use genokern_core::Result;
+use genokern_core::geno::qc::{Checked, Summary};
 use genokern_core::sets::chromosome::Naming;
-
-use crate::geno::open_source;
-use crate::job::{start, task};
-use crate::reply::reply;
-use crate::text::characters;
 use genokern_core::text::Strings;
+
+use crate::args::{Args, require};
+use crate::geno::{open_source, regions, sexes};
+use crate::job::{start, task};
+use crate::reply::{doubles, reply};
+use crate::text::characters;
+
+fn checked<'r>(args: &Args<'r>) -> Result<Checked<'r>> {
+    Ok(Checked {
+        source: open_source(&args.list("genotypes")?)?,
+        regions: regions(args)?,
+        sexes: sexes(args)?,
+    })
+}
 
 #[extendr]
 fn variant_summaries(args: List) -> Robj {
     start(args, |args| {
-        let source = open_source(&args.list("genotypes")?)?;
+        let (checked, founders, groups) =
+            (checked(args)?, args.bytes("founders")?, args.integers("groups")?);
+        require([founders.len(), groups.len()] == [checked.source.n_samples(); 2])?;
         let convert = |all: Vec<Summary>| {
-            let field = |value: fn(&Summary) -> f64| all.iter().map(value).collect::<Vec<_>>();
             list!(
-                called = field(|x| x.called as f64),
-                total = field(|x| x.total),
-                hwe_p = field(|x| x.hwe_p)
+                call_rate = doubles(&all, |x| x.call_rate),
+                maf = doubles(&all, |x| x.maf),
+                hwe_p = doubles(&all, |x| x.hwe_p)
             )
         };
-        task(move |monitor| qc::summarise(&*source, monitor), convert)
+        task(move |monitor| checked.summarise(founders, groups, monitor), convert)
     })
 }
 
 #[extendr]
-fn missing_by_sample(args: List) -> Robj {
+fn sample_call_rates(args: List) -> Robj {
     start(args, |args| {
-        let source = open_source(&args.list("genotypes")?)?;
-        task(move |monitor| qc::missing_by_sample(&*source, monitor), |counts| counts)
+        let checked = checked(args)?;
+        task(move |monitor| checked.call_rates(monitor), |rates| rates)
     })
 }
 
-/// Each run of variants on one chromosome: its one spelling, and its length.
+/// Each run of variants on one chromosome: its one spelling, its region and its length.
 #[extendr]
 fn chromosome_runs(args: List) -> Robj {
     reply(args, |args| {
-        let (chr, mut names, mut lengths) = (args.strings("chr")?, Strings::default(), Vec::new());
-        let naming = Naming::of(&[&*chr]);
+        let (chr, mut names) = (args.strings("chr")?, Strings::default());
+        let (naming, mut regions, mut lengths) =
+            (Naming::of(&[&*chr], args.flag("human")?), Vec::new(), Vec::new());
         for at in 0..chr.count() {
-            match lengths.last_mut().filter(|_| chr.get(at) == chr.get(at - 1)) {
-                Some(length) => *length += 1,
-                None => names.push(naming.canonical(chr.get(at))).map(|()| lengths.push(1))?,
+            if let Some(length) = lengths.last_mut().filter(|_| chr.get(at) == chr.get(at - 1)) {
+                *length += 1;
+                continue;
             }
+            names.push(naming.canonical(chr.get(at)))?;
+            regions.push(naming.region(chr.get(at)) as i32);
+            lengths.push(1);
         }
-        Ok(list!(names = characters(&names), lengths = lengths))
+        Ok(list!(
+            names = characters(&names),
+            regions = regions,
+            lengths = lengths,
+            human = naming.human
+        ))
     })
 }
 
 extendr_module! {
     mod qc;
     fn variant_summaries;
-    fn missing_by_sample;
+    fn sample_call_rates;
     fn chromosome_runs;
 }

@@ -99,7 +99,7 @@ fn pedigree_pairs(args: List) -> Robj {
         let path = args.text("path")?;
         task(
             move |monitor| {
-                pedigree::relationships(&plink::read_fam(Path::new(&path), monitor)?, monitor)
+                pedigree::relationships(&plink::read_samples(Path::new(&path), monitor)?, monitor)
             },
             |pairs| {
                 let side = |of: fn(&pedigree::Relationship) -> u32| {

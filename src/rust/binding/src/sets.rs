@@ -5,6 +5,7 @@ use std::path::Path;
 use extendr_api::prelude::*;
 use faer::MatRef;
 use genokern_core::Result;
+use genokern_core::geno::build::Builds;
 use genokern_core::runtime::Monitor;
 use genokern_core::sets::align::{self, Recount, Unmatched};
 use genokern_core::sets::locate::{Catalogue, Loci};
@@ -13,13 +14,13 @@ use genokern_core::sets::ranges::{self, Ranges};
 use genokern_core::sets::resolve::{self, Duplicates, Listed, Resolved, Spans};
 use genokern_core::sets::{Format, Layout, describe, members};
 
-use crate::args::{Args, Strings};
+use crate::args::{Args, Strings, require};
 use crate::job::{start, task};
 use crate::reply::{doubles, from_one, reply};
 use crate::text::{characters, packed};
 
 enum Sets {
-    Ranges(Ranges),
+    Ranges(Ranges, Builds),
     Members(Members),
 }
 
@@ -48,7 +49,10 @@ fn read_sets(args: List) -> Robj {
             let (mut layout, mut notes) = (Layout::open(Path::new(&path), monitor)?, Vec::new());
             let format = format.map_or_else(|| layout.format(), Ok)?;
             if format.has_ranges() {
-                return Ok((Sets::Ranges(ranges::read(&mut layout, format)?), layout.notes));
+                return Ok((
+                    Sets::Ranges(ranges::read(&mut layout, format)?, layout.builds),
+                    layout.notes,
+                ));
             }
             let masks = mask_file
                 .map_or(Ok(given), |path| from_file(&path, &mut notes, monitor, masks::read))?;
@@ -68,8 +72,14 @@ fn read_sets(args: List) -> Robj {
 
 fn sets_value(sets: Sets) -> List {
     match sets {
-        Sets::Ranges(Ranges { name, chr, start, end }) => {
-            list!(name = characters(&name), chr = characters(&chr), start = start, end = end)
+        Sets::Ranges(Ranges { name, chr, start, end }, builds) => {
+            list!(
+                name = characters(&name),
+                chr = characters(&chr),
+                start = start,
+                end = end,
+                build = builds.declared().unwrap_or("")
+            )
         }
         Sets::Members(Members { gene, mask, size, ids, weights }) => list!(
             gene = characters(&gene),
@@ -105,6 +115,7 @@ struct Variants<'r> {
     id: Strings<'r>,
     loci: Option<(Strings<'r>, &'r [i32])>,
     alleles: Option<[Strings<'r>; 2]>,
+    human: bool,
 }
 
 impl<'r> Variants<'r> {
@@ -112,6 +123,7 @@ impl<'r> Variants<'r> {
         let args = args.list(name)?;
         Ok(Self {
             id: args.strings("id")?,
+            human: args.maybe("human", Args::flag)?.unwrap_or(true),
             loci: args
                 .maybe("pos", |args, name| Ok((args.strings("chr")?, args.integers(name)?)))?,
             alleles: args.maybe("allele1", |args, name| {
@@ -121,7 +133,8 @@ impl<'r> Variants<'r> {
     }
 
     fn catalogue(&self) -> Catalogue<'_> {
-        let loci = self.loci.as_ref().map(|(chr, pos)| Loci { chr: &**chr, pos });
+        let loci =
+            self.loci.as_ref().map(|(chr, pos)| Loci { chr: &**chr, pos, human: self.human });
         Catalogue {
             id: &*self.id,
             loci,
@@ -168,11 +181,12 @@ fn resolve_ranges(args: List) -> Robj {
     start(args, |args| {
         let (set_chr, start, end) =
             (args.strings("chr")?, args.integers("start")?, args.integers("end")?);
-        let variants = args.list("variants")?;
-        let (chr, pos) = (variants.strings("chr")?, variants.integers("pos")?);
+        let variants = Variants::new(args, "variants")?;
+        require(variants.loci.is_some())?;
         task(
             move |monitor| {
-                resolve::by_range(&Spans { chr: &*set_chr, start, end }, &*chr, pos, monitor)
+                let loci = variants.catalogue().loci.expect("they were required");
+                resolve::by_range(&Spans { chr: &*set_chr, start, end }, loci, monitor)
             },
             resolved_value,
         )

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::assoc::{Gamma, Kernel, Outcome, Scores, Set, Test, Untested, Weights, single};
-use crate::geno::block::{Block, Cleaner, Status, Summary};
-use crate::geno::{RowReader, Rows, Source};
+use crate::geno::block::{Block, Cleaner, Context, Status, Summary};
+use crate::geno::ploidy::{Region, Sexes};
+use crate::geno::{Rows, Source};
 use crate::null::Nulls;
 use crate::runtime::Monitor;
 
@@ -25,6 +26,8 @@ pub struct Members<'a> {
     pub variants: Vec<u32>,
     /// Whether to count the second allele at a frequency of one half; empty if never.
     pub flip_ties: &'a [u8],
+    /// Empty if all are on autosomes.
+    pub regions: Vec<Region>,
     /// Whether the member is already among the covariates; empty if none is.
     pub conditioned: &'a [u8],
     /// For each gene, the one trait that it meets, counted through the cohorts; empty if each meets them all.
@@ -54,6 +57,7 @@ pub struct Settings<'a> {
 /// Null models on the same samples, which share the cleaning.
 pub struct Cohort<'a> {
     pub rows: Rows,
+    pub sexes: Sexes,
     pub nulls: Vec<Nulls<'a>>,
 }
 
@@ -106,12 +110,7 @@ impl Scan<'_> {
                 ];
             let members = sets[0].start..sets[sets.len() - 1].end;
             for meetings in self.meetings(at).chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-                self.read(
-                    members.clone(),
-                    &mut meetings[0].0.rows.reader(&*self.source),
-                    gene,
-                    monitor,
-                )?;
+                self.read(members.clone(), meetings[0].0, gene, monitor)?;
                 for (_, nulls, traits) in meetings {
                     self.test_gene(
                         gene,
@@ -197,7 +196,7 @@ impl Scan<'_> {
         monitor.plan(count);
         each_in_order(count.div_ceil(VARIANTS_AT_ONCE), |gene, at| {
             let members = at * VARIANTS_AT_ONCE..count.min((at + 1) * VARIANTS_AT_ONCE);
-            self.read(members.clone(), &mut cohort.rows.reader(&*self.source), gene, monitor)?;
+            self.read(members.clone(), cohort, gene, monitor)?;
             let found = work(gene, members.clone())?;
             monitor.advance(members.len()).map(|()| found)
         })
@@ -212,11 +211,12 @@ impl Scan<'_> {
     fn read(
         &self,
         members: Range<usize>,
-        reader: &mut RowReader,
+        cohort: &Cohort,
         gene: &mut Gene,
         monitor: &Monitor,
     ) -> Result<()> {
         let (variants, cleaner) = (&self.members.variants, self.cleaner());
+        let mut reader = cohort.rows.reader(&*self.source);
         let mut order: Vec<usize> = members.clone().collect();
         order.sort_by_key(|&member| variants[member]);
         gene.block.clear(reader.n_samples());
@@ -226,10 +226,15 @@ impl Scan<'_> {
             monitor.check()?;
             same.iter()
                 .for_each(|member| gene.places[member - members.start] = gene.block.variants.len());
-            let flip_tie = flagged(self.members.flip_ties, same[0]);
+            let region = self.members.regions.get(same[0]).copied().unwrap_or_default();
+            let context = Context {
+                region,
+                sexes: &cohort.sexes,
+                flip_tie: flagged(self.members.flip_ties, same[0]),
+            };
             cleaner.add(
                 reader.read(variants[same[0]] as usize)?,
-                flip_tie,
+                context,
                 gene.fits,
                 &mut gene.block,
             );
@@ -245,7 +250,10 @@ impl Scan<'_> {
         let status = match variant.summary.status {
             _ if flagged(self.members.conditioned, member) => Status::ConditionedOn,
             Status::Used if cleaner.is_too_common(variant.summary.maf) => Status::TooCommon,
-            Status::Used => nulls.judge_gaps(gene.block.gaps(variant), cleaner),
+            // On Y the gaps are mostly women.
+            Status::Used if variant.summary.region != Region::Y => {
+                nulls.judge_gaps(gene.block.gaps(variant), cleaner)
+            }
             status => status,
         };
         Summary { status, ..variant.summary }

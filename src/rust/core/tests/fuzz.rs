@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
 use genokern_core::geno::bed::{Bed, Encoding};
+use genokern_core::geno::ploidy::{Region, Sex};
+use genokern_core::geno::qc::Checked;
 use genokern_core::geno::store::Destination;
-use genokern_core::geno::{plink, qc, vcf};
+use genokern_core::geno::{Source, bgen, pgen, plink, vcf};
 use genokern_core::runtime::{self, Monitor, random};
-use genokern_core::sets::locate::Catalogue;
+use genokern_core::sets::locate::{Catalogue, Loci};
 use genokern_core::sets::masks::{self, Mask};
 use genokern_core::sets::resolve::{self, Duplicates, Listed, Spans};
 use genokern_core::sets::{Layout, members, ranges};
@@ -63,6 +65,67 @@ fn fuzz(name: &str, seeds: &[&[u8]], read: impl Fn(&Path, &Monitor) -> Result<()
     fs::remove_dir_all(folder).unwrap();
 }
 
+/// Reads every variant, as if on each kind of chromosome in turn.
+fn check_source(source: Box<dyn Source + '_>, monitor: &Monitor) -> Result<()> {
+    let (n, regions) =
+        (source.n_samples(), Region::ALL.into_iter().cycle().take(source.n_variants()).collect());
+    let checked =
+        Checked { source, regions, sexes: Sex::ALL.into_iter().cycle().take(n).collect() };
+    for variant in checked.summarise(&vec![1; n], &vec![1; n], monitor)? {
+        assert!(
+            (0.0..=0.5).contains(&variant.maf) && (variant.hwe_p.is_nan() || variant.hwe_p <= 1.0)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn pgen_pvar_and_psam() {
+    let seeds: [[&[u8]; 3]; 2] = [
+        [
+            include_bytes!("seeds/calls.pgen"),
+            include_bytes!("seeds/calls.pvar.zst"),
+            include_bytes!("seeds/calls.psam"),
+        ],
+        [
+            include_bytes!("seeds/alleles.pgen"),
+            include_bytes!("seeds/alleles.pvar"),
+            include_bytes!("seeds/alleles.psam"),
+        ],
+    ];
+    for files in seeds {
+        fuzz_each("pgen", files, |paths, monitor| {
+            let found = pgen::read(paths, None, monitor)?;
+            let size = (found.pedigree.samples.count(), found.variants.pos.len());
+            check_source(
+                Box::new(pgen::Pgen::open(paths[0], size, found.splits, found.dosage)?),
+                monitor,
+            )
+        });
+    }
+}
+
+#[test]
+fn bgen() {
+    let seeds: [&[u8]; 3] = [
+        include_bytes!("seeds/plain.bgen"),
+        include_bytes!("seeds/zlib.bgen"),
+        include_bytes!("seeds/zstd.bgen"),
+    ];
+    fuzz("bgen", &seeds, |path, monitor| {
+        let found = bgen::read(path, None, monitor)?;
+        check_source(
+            Box::new(bgen::Bgen::open(
+                path,
+                found.variants.pos.len(),
+                &found.starts,
+                found.splits,
+            )?),
+            monitor,
+        )
+    });
+}
+
 #[test]
 fn vcf_and_bcf() {
     let seeds: [&[u8]; 3] = [
@@ -75,10 +138,10 @@ fn vcf_and_bcf() {
         let read = |dosage| {
             let to = Destination { path: copy.clone(), partial: path.with_extension("partial") };
             let found = vcf::convert(path, dosage, to, monitor)?;
-            let (n, m) = (found.samples.count(), found.variants.pos.len());
+            let (n, m) = (found.pedigree.samples.count(), found.variants.pos.len());
             let encoding = if found.dosage { Encoding::Floats } else { Encoding::Calls };
             let source = Bed::open(&copy, encoding, n, m).expect("the copy is whole");
-            assert!(qc::summarise(&source, monitor)?.iter().all(|variant| variant.hwe_p <= 1.0));
+            check_source(Box::new(source), monitor).expect("the copy is sound");
             Ok(())
         };
         read(None).and(read(Some(false)))
@@ -92,16 +155,28 @@ fn bed_bim_and_fam() {
         b"1\tv1\t0\t10\tA\tG\nX . 0 20 AT A\n",
         b"f a 0 0 1 -9\ng b 0 0 2 1\n",
     ];
+    fuzz_each("plink", files, |paths, monitor| {
+        let found = plink::read(paths, monitor)?;
+        assert_eq!(found.variants.id.count(), found.variants.pos.len());
+        Ok(())
+    });
+}
+
+/// Damages each of three files that belong together.
+fn fuzz_each(
+    name: &str,
+    files: [&[u8]; 3],
+    read: impl Fn([&Path; 3], &Monitor) -> Result<()> + Sync,
+) {
     for damaged in 0..files.len() {
-        fuzz("plink", &[files[damaged]], |path, monitor| {
-            let mut paths: [PathBuf; 3] = ["bed", "bim", "fam"].map(|x| path.with_extension(x));
+        fuzz(name, &[files[damaged]], |path, monitor| {
+            let mut paths: [PathBuf; 3] =
+                ["calls", "variants", "samples"].map(|x| path.with_extension(x));
             for (path, bytes) in paths.iter().zip(files).filter(|(path, _)| !path.exists()) {
                 fs::write(path, bytes).unwrap();
             }
             paths[damaged] = path.to_owned();
-            let found = plink::read(&paths[0], &paths[1], &paths[2], monitor)?;
-            assert_eq!(found.variants.id.count(), found.variants.pos.len());
-            Ok(())
+            read(paths.each_ref().map(PathBuf::as_path), monitor)
         });
     }
 }
@@ -123,7 +198,11 @@ fn sets() {
         if format.has_ranges() {
             let sets = ranges::read(&mut layout, format)?;
             let spans = Spans { chr: &sets.chr, start: &sets.start, end: &sets.end };
-            let found = resolve::by_range(&spans, &sets.chr, &sets.end, monitor)?;
+            let found = resolve::by_range(
+                &spans,
+                Loci { chr: &sets.chr, pos: &sets.end, human: true },
+                monitor,
+            )?;
             assert_eq!(found.size.len(), sets.name.count());
             return Ok(());
         }

@@ -70,12 +70,14 @@ impl Bed {
     }
 
     /// A fam file that has lost up to three lines can still fit the bed file's length. The lost
-    /// samples then show as calls that vary where there should be padding.
+    /// samples then show as calls in the padding, which is zeros or, from some programs, missing.
     pub fn check_padding(&self, fam: &Path) -> Result<()> {
         let (mut window, used, mut first) = (self.file.window(), self.n_samples % 4, None);
         for variant in (0..self.n_variants.min(PADDINGS_CHECKED)).take_while(|_| used > 0) {
             let padding = window.bytes(self.start(variant + 1) - 1, 1)?[0] >> (2 * used);
-            if *first.get_or_insert(padding) != padding {
+            if *first.get_or_insert(padding) != padding
+                || ![0, 0x55 >> (2 * used)].contains(&padding)
+            {
                 let problem = format!(
                     "it ends after sample {}, but the bed file holds calls of further samples. \
                      It is truncated, or belongs to another bed file.",

@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// Reading ahead stops at what a core's cache holds beside the work.
 const MOST_AHEAD: usize = 1 << 18;
+/// Less than this takes no less time.
+const LEAST_READ: usize = 256;
 
 type Stamp = (u64, Option<SystemTime>);
 
@@ -31,6 +33,13 @@ impl Pinned {
     pub fn open(path: &Path) -> Result<Self> {
         let metadata = path.metadata().map_err(|e| Error::file(path, e))?;
         Ok(Self { path: path.to_owned(), stamp: stamp(&metadata) })
+    }
+
+    /// The file whose name is this one's and then `ending`.
+    pub fn beside(&self, ending: &str) -> Result<Self> {
+        let mut name = self.path.clone().into_os_string();
+        name.push(ending);
+        Self::open(Path::new(&name))
     }
 
     pub fn size(&self) -> u64 {
@@ -65,7 +74,7 @@ impl Window<'_> {
         if start < self.held.start || end > self.held.end {
             let follows = (self.held.start..=self.held.end).contains(&start);
             let ahead = if follows { 2 * (self.held.end - self.held.start) as usize } else { 0 };
-            let wanted = ahead.min(MOST_AHEAD).next_multiple_of(len.max(1)).max(len);
+            let wanted = ahead.clamp(LEAST_READ, MOST_AHEAD).next_multiple_of(len.max(1)).max(len);
             self.fill(start..size.min(start + wanted as u64))?;
         }
         Ok(&bytemuck::cast_slice(&self.buffer)[(start - self.held.start) as usize..][..len])
@@ -109,8 +118,8 @@ mod tests {
     #[test]
     fn a_file_that_changes_between_reads_is_an_error() {
         let path = std::env::temp_dir().join(format!("genokern-pinned-{}", std::process::id()));
-        for new_size in [10, 100] {
-            fs::write(&path, (0..100).collect::<Vec<u8>>()).unwrap();
+        for new_size in [10, 1000] {
+            fs::write(&path, (0..1000).map(|at| at as u8).collect::<Vec<_>>()).unwrap();
             File::options()
                 .write(true)
                 .open(&path)
@@ -122,7 +131,7 @@ mod tests {
             assert_eq!(window.bytes(3, 2).unwrap(), [3, 4]);
             assert_eq!(window.bytes(5, 2).unwrap(), [5, 6]);
             fs::write(&path, vec![0; new_size]).unwrap();
-            assert!(window.bytes(50, 2).unwrap_err().message.contains("has changed"));
+            assert!(window.bytes(500, 2).unwrap_err().message.contains("has changed"));
         }
         fs::remove_file(path).unwrap();
     }

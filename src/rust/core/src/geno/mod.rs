@@ -1,12 +1,18 @@
 //! Genotypes: where they come from, and their cleaned form.
 
 pub mod bed;
+pub mod bgen;
 pub mod block;
+pub mod build;
+mod bytes;
 pub mod codes;
+mod equilibrium;
 mod file;
 pub mod joined;
 pub mod matrix;
+pub mod pgen;
 pub mod plink;
+pub mod ploidy;
 pub mod qc;
 mod rows;
 mod source;

@@ -110,7 +110,10 @@ impl<'a> Standardised<'a> {
             monitor.check()?;
             sums += self.decode(rows, &mut tile) * faer::Col::<f32>::ones(rows.len());
         }
-        self.centres.iter_mut().zip(sums.iter()).for_each(|(centre, sum)| *centre -= sum / rows.len() as f32);
+        self.centres
+            .iter_mut()
+            .zip(sums.iter())
+            .for_each(|(centre, sum)| *centre -= sum / rows.len() as f32);
         Ok(self)
     }
 

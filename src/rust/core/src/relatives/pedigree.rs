@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::geno::plink::Pedigree;
+use crate::geno::variants::Pedigree;
 use crate::runtime::Monitor;
 use crate::text::{Column, quoted};
 use crate::{Error, Kind, Result};
@@ -32,9 +32,8 @@ fn parents(pedigree: &Pedigree) -> Vec<[Option<usize>; 2]> {
     }
     let mut parents: Vec<_> = (0..n)
         .map(|at| {
-            pedigree.parents.each_ref().map(|column| {
-                let id = Some(column.get(at))
-                    .filter(|id| !matches!(*id, b"0" | b"-9" | b"NA" | b"."))?;
+            [0, 1].map(|side| {
+                let id = pedigree.parent(at, side)?;
                 let shared = pedigree.families.get(at) == pedigree.samples.get(at);
                 let (next, own) = (index.len(), if shared { (&b""[..], id) } else { key(at, id) });
                 Some(

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::locate::{Catalogue, Loci, locate};
+use super::locate::{Catalogue, Loci, locate, trimmed};
 use crate::Result;
 use crate::runtime::Monitor;
 use crate::text::Strings;
@@ -84,7 +84,7 @@ pub fn align(
         };
         let ranked = |&column: &u32| {
             let (evidence, [offset, slope]) =
-                relate(known.alleles(at), new.alleles(column as usize))?;
+                relate(trimmed(known.alleles(at)).1, trimmed(new.alleles(column as usize)).1)?;
             let position = |loci: Option<Loci>, at: usize| loci.map(|loci| loci.pos[at]);
             let rank = (evidence, position(known.loci, at) == position(new.loci, column as usize));
             Some((

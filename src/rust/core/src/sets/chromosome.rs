@@ -2,26 +2,37 @@
 
 use hashbrown::HashSet;
 
+use crate::geno::ploidy::Region;
 use crate::text::Column;
 
 /// PLINK numbers the human X, Y, pseudo-autosomal region and mitochondrion 23 to 26. In cattle,
 /// dogs and many other species those numbers are autosomes.
 #[derive(Clone, Copy)]
 pub struct Naming {
-    human: bool,
+    pub human: bool,
 }
 
 impl Naming {
-    /// Human, unless a side has both 23 and X, or a number beyond 26.
-    pub fn of(sides: &[&dyn Column]) -> Self {
-        let human = sides.iter().all(|side| {
-            let changes =
-                (0..side.count()).filter(|&at| at == 0 || side.get(at) != side.get(at - 1));
-            let names: HashSet<Vec<u8>> = changes.map(|at| bare(side.get(at))).collect();
-            let has = |name: &str| names.contains(name.as_bytes());
-            !(has("23") && has("X") || (27..100).any(|number| has(&number.to_string())))
-        });
+    /// Human if it `may` be, unless a side has both 23 and X, or a number beyond 26.
+    pub fn of(sides: &[&dyn Column], may: bool) -> Self {
+        let human = may
+            && sides.iter().all(|side| {
+                let changes =
+                    (0..side.count()).filter(|&at| at == 0 || side.get(at) != side.get(at - 1));
+                let names: HashSet<Vec<u8>> = changes.map(|at| bare(side.get(at))).collect();
+                let has = |name: &str| names.contains(name.as_bytes());
+                !(has("23") && has("X") || (27..100).any(|number| has(&number.to_string())))
+            });
         Self { human }
+    }
+
+    pub fn region(self, name: &[u8]) -> Region {
+        match &self.canonical(name)[..] {
+            b"X" if may_be_x(name) => Region::X,
+            b"Y" => Region::Y,
+            b"MT" => Region::Mitochondrion,
+            _ => Region::Autosome,
+        }
     }
 
     /// The one spelling of a chromosome.
@@ -35,6 +46,11 @@ impl Naming {
             _ => name,
         }
     }
+}
+
+/// Outside the pseudo-autosomal regions, if those have names of their own.
+pub fn may_be_x(name: &[u8]) -> bool {
+    matches!(&bare(name)[..], b"X" | b"23")
 }
 
 fn bare(name: &[u8]) -> Vec<u8> {

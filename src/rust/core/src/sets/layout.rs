@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Format;
 use crate::Result;
+use crate::geno::build::Builds;
 use crate::runtime::Monitor;
 use crate::text::{Dialect, Record, Table};
 
@@ -57,17 +58,21 @@ pub struct Layout<'a> {
     pub headings: Vec<String>,
     /// What the user should know of the lines that were passed over.
     pub notes: Vec<String>,
+    pub builds: Builds,
 }
 
 impl<'a> Layout<'a> {
     pub fn open(path: &'a Path, monitor: &'a Monitor) -> Result<Self> {
         let mut table = Table::open(path, Dialect::GENETIC, monitor)?;
         let mut rows = table.head();
+        let mut builds = Builds::default();
+        builds.read_words(&path.file_name().unwrap_or_default().to_string_lossy());
+        rows.iter().for_each(|row| builds.read_line(&row.iter().collect::<Vec<_>>().join(" ")));
         let has_track_line = rows.iter().any(is_track);
         let heading = rows.iter().position(is_heading).map(|at| rows.remove(at));
         rows.retain(|row| !row.marked && !is_track(row));
         let mut layout =
-            Self { table, rows, has_track_line, headings: Vec::new(), notes: Vec::new() };
+            Self { table, rows, has_track_line, headings: Vec::new(), notes: Vec::new(), builds };
         if let Some(heading) = heading {
             layout.skip_to(heading.line);
             // write.table() gives its column of row names no heading.

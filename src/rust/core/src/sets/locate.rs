@@ -36,6 +36,8 @@ impl<'a> Catalogue<'a> {
 pub struct Loci<'a> {
     pub chr: &'a dyn Column,
     pub pos: &'a [i32],
+    /// False if chromosomes 23 to 26 are known to be autosomes.
+    pub human: bool,
 }
 
 /// The columns that each name stands for.
@@ -125,9 +127,13 @@ struct Locus {
 impl Locus {
     /// Either allele of a SNP may come first. For an indel, the order tells an insertion from
     /// a deletion.
-    fn new<'a>(chr: Vec<u8>, pos: i32, rest: impl Iterator<Item = &'a [u8]>) -> Self {
+    fn new<'a>(chr: Vec<u8>, mut pos: i32, rest: impl Iterator<Item = &'a [u8]>) -> Self {
         let parts = rest.flat_map(|part| part.split(is_separator));
         let mut rest: Vec<_> = parts.map(<[u8]>::to_ascii_uppercase).collect();
+        if let [a, b] = &rest[..] {
+            let (shift, alleles) = trimmed([a, b]);
+            (pos, rest) = (pos.saturating_add(shift as i32), alleles.map(<[u8]>::to_vec).to_vec());
+        }
         if matches!(&rest[..], [a, b] if a.len() == 1 && b.len() == 1) {
             rest.sort();
         }
@@ -138,6 +144,20 @@ impl Locus {
         (&self.chr, self.pos) == (&other.chr, other.pos)
             && self.rest.iter().eq(other.rest.iter().rev())
     }
+}
+
+/// Two alleles without the bases that they share at either end, as one ALT of several has from
+/// the others, and how far that moves them.
+pub fn trimmed([mut a, mut b]: [&[u8]; 2]) -> (usize, [&[u8]; 2]) {
+    let are_bases = a.iter().chain(b).all(|base| b"ACGTN".contains(&base.to_ascii_uppercase()));
+    let (can_trim, mut shift) = (|a: &[u8], b: &[u8]| are_bases && a.len().min(b.len()) > 1, 0);
+    while can_trim(a, b) && a.last() == b.last() {
+        (a, b) = (&a[..a.len() - 1], &b[..b.len() - 1]);
+    }
+    while can_trim(a, b) && a[0] == b[0] {
+        (a, b, shift) = (&a[1..], &b[1..], shift + 1);
+    }
+    (shift, [a, b])
 }
 
 fn is_separator(byte: &u8) -> bool {
@@ -164,27 +184,32 @@ fn locate_loci(
     if chromosomes.count() == 0 {
         return Ok(());
     }
-    let naming = Naming::of(&[&chromosomes, variants.loci.map_or(&chromosomes, |loci| loci.chr)]);
+    let naming = Naming::of(
+        &[&chromosomes, variants.loci.map_or(&chromosomes, |loci| loci.chr)],
+        variants.loci.is_none_or(|loci| loci.human),
+    );
     let mut wanted: HashMap<Locus, Vec<u32>> = HashMap::new();
     for (at, (chr, pos, rest)) in parsed() {
         monitor.check()?;
         wanted.entry(Locus::new(naming.canonical(chr), pos, rest)).or_default().push(at as u32);
     }
     // Most variants can be passed over by position, without building their locus.
-    let positions: HashSet<i32> = wanted.keys().map(|locus| locus.pos).collect();
+    let as_given = parsed().map(|(_, (_, pos, _))| pos);
+    let positions: HashSet<i32> = wanted.keys().map(|locus| locus.pos).chain(as_given).collect();
     for column in 0..variants.id.count() {
         monitor.check()?;
-        let by_id = parse(variants.id.get(column)).filter(|(_, pos, _)| positions.contains(pos));
+        let shift = trimmed(variants.alleles(column)).0 as i32;
+        let is_wanted = |pos: i32| positions.contains(&pos.saturating_add(shift));
+        let by_id = parse(variants.id.get(column)).filter(|(_, pos, _)| is_wanted(*pos));
         let by_id = by_id.map(|(chr, pos, rest)| Locus::new(naming.canonical(chr), pos, rest));
-        let by_place =
-            variants.loci.filter(|loci| positions.contains(&loci.pos[column])).map(|loci| {
-                let alleles = variants.alleles(column);
-                Locus::new(
-                    naming.canonical(loci.chr.get(column)),
-                    loci.pos[column],
-                    alleles.into_iter().rev(),
-                )
-            });
+        let by_place = variants.loci.filter(|loci| is_wanted(loci.pos[column])).map(|loci| {
+            let alleles = variants.alleles(column);
+            Locus::new(
+                naming.canonical(loci.chr.get(column)),
+                loci.pos[column],
+                alleles.into_iter().rev(),
+            )
+        });
         // An ID that spells out alleles keeps their order when PLINK swaps them in the bim file.
         let by_place = by_place.filter(|place| by_id.as_ref().is_none_or(|id| !id.mirrors(place)));
         for locus in by_id.iter().chain(&by_place) {

@@ -145,7 +145,7 @@ fn attribute<'a>(attributes: &'a str, key: &str) -> Option<&'a str> {
 
 /// Joins overlapping ranges of one name. Those that stay apart are called `name@chr:start-end`.
 fn merge(ranges: &Ranges) -> Result<Ranges> {
-    let naming = Naming::of(&[&ranges.chr]);
+    let naming = Naming::of(&[&ranges.chr], true);
     let mut first_of_name = HashMap::new();
     let key = |at| {
         let group = *first_of_name.entry(ranges.name.get(at)).or_insert(at);

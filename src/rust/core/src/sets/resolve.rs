@@ -4,7 +4,7 @@ use faer::MatRef;
 use hashbrown::HashMap;
 
 use super::chromosome::Naming;
-use super::locate::{Catalogue, Matches, locate};
+use super::locate::{Catalogue, Loci, Matches, locate};
 use crate::runtime::{Monitor, memory};
 use crate::text::{Column, quoted};
 use crate::{Error, Kind, Result};
@@ -116,11 +116,10 @@ pub struct Spans<'a> {
 /// Each set's columns come in the order of their positions.
 pub fn by_range(
     sets: &Spans<'_>,
-    chr: &dyn Column,
-    pos: &[i32],
+    Loci { chr, pos, human }: Loci,
     monitor: &Monitor,
 ) -> Result<Resolved> {
-    let naming = Naming::of(&[sets.chr, chr]);
+    let naming = Naming::of(&[sets.chr, chr], human);
     let mut placed: HashMap<Vec<u8>, Vec<u32>> = HashMap::new();
     let mut start = 0;
     while start < pos.len() {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use crate::runtime::Monitor;
 use crate::{Error, Result};
@@ -14,6 +15,7 @@ use crate::{Error, Result};
 /// The empty block that ends every BGZF file (SAM specification, section 4.1.2).
 const BGZF_END: &[u8; 28] =
     b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0";
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 const BGZF_HEADER: usize = 18;
 const BGZF_BLOCK: usize = 1 << 16;
 /// The bytes that one thread takes at a time. They should stay in its cache.
@@ -23,6 +25,7 @@ enum Input {
     Plain(BufReader<File>),
     Gzip(Box<MultiGzDecoder<BufReader<File>>>),
     Bgzf(BufReader<File>),
+    Zstd(BufReader<File>, Box<FrameDecoder>),
 }
 
 pub struct Stream {
@@ -60,6 +63,8 @@ impl Stream {
             Input::Bgzf(reader)
         } else if start.starts_with(&BGZF_END[..2]) {
             Input::Gzip(Box::new(MultiGzDecoder::new(reader)))
+        } else if start.starts_with(ZSTD_MAGIC) {
+            Input::Zstd(reader, Box::default())
         } else {
             Input::Plain(reader)
         };
@@ -83,6 +88,7 @@ impl Stream {
             Input::Plain(reader) => reader.take(batch as u64).read_to_end(out).map(|n| n > 0),
             Input::Gzip(reader) => reader.take(batch as u64).read_to_end(out).map(|n| n > 0),
             Input::Bgzf(reader) => inflate_blocks(reader, batch, out),
+            Input::Zstd(reader, decoder) => decode_frames(reader, decoder, batch, out),
         };
         let reached = self.file.stream_position().unwrap_or(self.size);
         let more = read.map_err(|e| {
@@ -95,6 +101,24 @@ impl Stream {
         self.reported = reached;
         Ok(more)
     }
+}
+
+fn decode_frames(
+    reader: &mut impl BufRead,
+    decoder: &mut FrameDecoder,
+    batch: usize,
+    out: &mut Vec<u8>,
+) -> io::Result<bool> {
+    if decoder.is_finished() {
+        if reader.fill_buf()?.is_empty() {
+            return Ok(false);
+        }
+        decoder.reset(&mut *reader).map_err(io::Error::other)?;
+    }
+    decoder
+        .decode_blocks(reader, BlockDecodingStrategy::UptoBytes(batch))
+        .map_err(io::Error::other)?;
+    decoder.collect_to_writer(out).map(|_| true)
 }
 
 fn is_bgzf(header: &[u8]) -> bool {

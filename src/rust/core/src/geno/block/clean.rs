@@ -1,9 +1,10 @@
 //! Quality control on the analysed samples: drop badly called and constant variants, count
 //! the minor allele, and fill gaps with the mean.
 
-use super::{Block, Run, packed};
+use super::{Block, Run, dosages, packed};
 use crate::geno::Genotypes;
 use crate::geno::codes::{self, MISSING, NONE, ONE, TWO};
+use crate::geno::ploidy::{Alleles, Counts, Region, Sexes};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
@@ -40,6 +41,7 @@ pub struct Summary {
     pub missing_rate: f64,
     /// Whether the minor allele is the source's second.
     pub flipped: bool,
+    pub region: Region,
 }
 
 #[derive(Clone, Copy)]
@@ -49,31 +51,48 @@ pub struct Cleaner {
     pub max_maf: f64,
 }
 
+/// What is known of a variant beside its calls.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub region: Region,
+    pub sexes: &'a Sexes,
+    /// Whether to count the second allele at a frequency of one half.
+    pub flip_tie: bool,
+}
+
 impl Cleaner {
     /// Adds a variant to the block, with its counts if it is used and `keep` agrees.
-    /// `flip_tie` says which allele to count at a frequency of one half.
-    pub fn add(self, genotypes: Genotypes<'_>, flip_tie: bool, keep: bool, block: &mut Block) {
-        let n = block.n_samples;
+    pub fn add(
+        self,
+        mut genotypes: Genotypes<'_>,
+        context: Context,
+        keep: bool,
+        block: &mut Block,
+    ) {
+        let (n, Context { region, sexes, flip_tie }) = (block.n_samples, context);
         let wanted = |summary: &Summary| keep && summary.status == Status::Used;
+        sexes.blank_absent(region, &mut genotypes);
+        let by_sex = (region != Region::Autosome).then(|| sexes.alleles(region, &genotypes));
+        let judge = |total, missing, varies| {
+            let diploid = Counts { samples: n, missing, total, ..Counts::default() }.alleles(2.0);
+            Summary { region, ..self.judge(by_sex.unwrap_or(diploid), varies, flip_tie) }
+        };
         match genotypes {
             Genotypes::Hard(words) => {
                 let counts @ [two, missing, one, none] = codes::count(words, n);
-                let varies = two.max(one).max(none) < n - missing;
-                let summary = self.judge(n, (2 * two + one) as f64, missing, varies, flip_tie);
+                let summary =
+                    judge((2 * two + one) as f64, missing, two.max(one).max(none) < n - missing);
                 block.push(summary, |block| {
                     wanted(&summary).then(|| append_calls(words, counts, &summary, block));
                 });
             }
             Genotypes::Dosages(dosages) => {
-                let (mut total, mut missing, mut least, mut most) = (0.0, 0, 2.0_f64, 0.0_f64);
-                for &dosage in &*dosages {
-                    missing += usize::from(dosage.is_nan());
-                    total += dosage.max(0.0);
-                    (least, most) = (least.min(dosage), most.max(dosage));
-                }
-                let summary = self.judge(n, total, missing, least < most, flip_tie);
+                let (total, missing, varies) = dosages::survey(dosages);
+                let summary = judge(total, missing, varies);
                 block.push(summary, |block| {
-                    wanted(&summary).then(|| append_dosages(dosages, &summary, block));
+                    wanted(&summary).then(|| {
+                        dosages::append(dosages, summary.flipped, 2.0 * summary.maf, block)
+                    });
                 });
             }
         }
@@ -87,23 +106,33 @@ impl Cleaner {
         maf.min(0.5) > self.max_maf
     }
 
-    fn judge(self, n: usize, total: f64, missing: usize, varies: bool, flip_tie: bool) -> Summary {
-        let called = (n - missing) as f64;
+    fn judge(self, alleles: Alleles, varies: bool, flip_tie: bool) -> Summary {
+        let Alleles { samples: n, missing, called, total } = alleles;
         // Sums of dosages carry rounding, which must not choose the allele.
-        let flipped =
-            if (total - called).abs() <= 1e-12 * called { flip_tie } else { total > called };
-        let minor_count = if flipped { 2.0 * called - total } else { total };
-        let maf = minor_count / (2.0 * called);
+        let flipped = if (2.0 * total - called).abs() <= 1e-12 * called {
+            flip_tie
+        } else {
+            2.0 * total > called
+        };
+        let minor_count = if flipped { called - total } else { total };
+        let maf = minor_count / called;
         let status = if self.is_badly_called(missing, n) {
             Status::BadlyCalled
-        } else if !varies || maf <= 0.0 {
+        } else if !varies || maf.is_nan() || maf <= 0.0 {
             Status::Constant
         } else if self.is_too_common(maf) {
             Status::TooCommon
         } else {
             Status::Used
         };
-        Summary { status, maf, minor_count, missing_rate: missing as f64 / n as f64, flipped }
+        Summary {
+            status,
+            maf,
+            minor_count,
+            missing_rate: missing as f64 / n as f64,
+            flipped,
+            region: Region::Autosome,
+        }
     }
 }
 
@@ -118,25 +147,4 @@ fn append_calls(words: &mut [u64], counts: [usize; 4], summary: &Summary, block:
         }
     }
     block.gaps.extend(&block.rows[block.rows.len() - counts[usize::from(MISSING)]..]);
-}
-
-fn append_dosages(dosages: &[f64], summary: &Summary, block: &mut Block) {
-    let minor = |dosage: f64| match (dosage.is_nan(), summary.flipped) {
-        (true, _) => 2.0 * summary.maf,
-        (false, true) => 2.0 - dosage,
-        (false, false) => dosage,
-    };
-    block.gaps.extend((0..).zip(dosages).filter(|(_, x)| x.is_nan()).map(|(row, _)| row));
-    let counts = dosages.iter().map(|&dosage| minor(dosage)).zip(0..);
-    // Positive doubles order as their bits do.
-    let mut carriers: Vec<(u64, u32)> = counts
-        .filter(|(count, _)| *count > 0.0)
-        .map(|(count, row)| (!count.to_bits(), row))
-        .collect();
-    // Dosages often have few distinct values, which a sort by value alone can exploit.
-    carriers.sort_by_key(|carrier| carrier.0);
-    block.rows.extend(carriers.iter().map(|carrier| carrier.1));
-    let run =
-        |same: &[(u64, u32)]| Run { len: same.len() as u32, value: f64::from_bits(!same[0].0) };
-    block.runs.extend(carriers.chunk_by(|a, b| a.0 == b.0).map(run));
 }

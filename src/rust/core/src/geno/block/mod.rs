@@ -1,6 +1,7 @@
 //! The cleaned genotypes of one gene, as sparse minor-allele counts, and weighted views of them.
 
 mod clean;
+mod dosages;
 mod gram;
 mod packed;
 mod products;
@@ -10,7 +11,7 @@ mod weighted;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-pub use clean::{Cleaner, Status, Summary};
+pub use clean::{Cleaner, Context, Status, Summary};
 pub use weighted::{Column, Steps, Weighted};
 
 /// Samples that share a count. A column's runs descend in value, which makes the sums over

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use super::calls::{Batch, Call, Parsed, WRONG_DOSAGE_COUNT, as_text};
+use super::calls::{Batch, Call, Field};
 use super::header::Header;
+use crate::geno::bytes::{Bytes, Parsed, as_text};
 use crate::geno::codes::{CODES, MISSING};
 use crate::geno::store::pack;
+use crate::geno::variants::{QUALITY_KEYS, Site};
 use crate::text::{Column, quoted};
 
 const FLOAT: u8 = 5;
-const FLOAT_MISSING: u32 = 0x7f80_0001;
 const FLOAT_END: u32 = 0x7f80_0002;
 
 /// The whole records, and at the end of the file what follows them.
@@ -35,16 +36,17 @@ pub fn parse(record: &[u8], header: &Header, batch: &mut Batch) -> Parsed<()> {
     let (site_length, samples_length) = (record.word()? as usize, record.word()? as usize);
     let (n_alts, n_fields) = parse_site(Bytes(record.take(site_length)?), header, batch)?;
     let mut fields = Bytes(record.take(samples_length)?);
-    let wanted = ["GT", "DS"].map(|key| header.keys.get(key).copied());
-    let mut found = [None, None];
+    let mut found = Vec::new();
     for _ in 0..n_fields {
-        let key = fields.integer()?;
-        let values = fields.values(batch.calls.len())?;
-        if let Some(at) = wanted.iter().position(|&wanted| wanted == Some(key)) {
-            found[at] = Some(values).filter(|values| values.count > 0);
-        }
+        found.push((fields.integer()?, fields.values(batch.calls.len())?));
     }
-    let [calls, dosages] = found;
+    let find = |name: &str| {
+        found
+            .iter()
+            .find(|(key, values)| header.keys.get(name) == Some(key) && values.count > 0)
+            .map(|field| field.1)
+    };
+    let (calls, dosages, mut numbers) = (find("GT"), Field::best(find), Vec::new());
     batch.expect_fields(calls.is_some(), dosages.is_some())?;
     if n_alts == 1
         && !batch.dosage
@@ -57,7 +59,9 @@ pub fn parse(record: &[u8], header: &Header, batch: &mut Batch) -> Parsed<()> {
         let call = calls.map_or(Ok(Call::MISSING), |calls| calls.call(sample, n_alts));
         let read = call.and_then(|call| {
             batch.calls[sample] = call;
-            dosages.map_or(Ok(()), |dosages| dosages.set_dosages(sample, n_alts, batch))
+            let Some((field, values)) = dosages else { return Ok(()) };
+            values.floats(sample, &mut numbers)?;
+            batch.set_values(sample, field, &numbers, n_alts)
         });
         read.map_err(|fault| {
             format!("has for sample {} {fault}.", quoted(header.samples.get(sample)))
@@ -76,7 +80,7 @@ fn parse_site(mut site: Bytes<'_>, header: &Header, batch: &mut Batch) -> Parsed
     let pos =
         i32::try_from(site.word()?.wrapping_add(1)).map_err(|_| "has a negative position.")?;
     let _length_and_quality = site.take(8)?;
-    let (n_alleles, counts) = (site.word()? >> 16, site.word()?);
+    let (n_infos, n_alleles, counts) = (site.number(2)?, site.number(2)?, site.word()?);
     let (n_samples, expected) = (counts as usize & 0xff_ffff, batch.calls.len());
     if n_samples != expected {
         return Err(format!("has {n_samples} samples, but the header has {expected}."));
@@ -84,18 +88,42 @@ fn parse_site(mut site: Bytes<'_>, header: &Header, batch: &mut Batch) -> Parsed
     let (id, reference) = (site.text()?, site.text()?);
     let mut alts = (1..n_alleles).map(|_| site.text()).collect::<Parsed<Vec<_>>>()?;
     alts.extend(alts.is_empty().then_some("."));
-    Ok((batch.begin(id, as_text(chr.as_bytes())?, pos, reference, &alts)?, counts >> 24))
+    let name = |key: i32| {
+        header.keys.iter().find(|(_, own)| **own == key).map_or("?", |(name, _)| name.as_str())
+    };
+    let filters = site.values(1)?;
+    let filter = filters.of(0).map(name).collect::<Vec<_>>().join(";");
+    let mut numbers = Vec::new();
+    for _ in 0..n_infos {
+        let (key, values) = (site.integer()?, site.values(1)?);
+        if values.kind == FLOAT
+            && numbers.is_empty()
+            && QUALITY_KEYS.iter().any(|&name| header.keys.get(name) == Some(&key))
+        {
+            values.floats(0, &mut numbers)?;
+        }
+    }
+    // By way of text, so that 0.3 is the double that a VCF gives.
+    let qualities: Vec<f64> =
+        numbers.iter().filter_map(|number| number.to_string().parse().ok()).collect();
+    let chr = as_text(chr.as_bytes())?;
+    Ok((
+        batch.begin(&Site {
+            id,
+            chr,
+            pos,
+            reference,
+            alts: &alts,
+            filter: &filter,
+            qualities: &qualities,
+        })?,
+        counts >> 24,
+    ))
 }
 
-struct Bytes<'a>(&'a [u8]);
-
 impl<'a> Bytes<'a> {
-    fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
-        self.0.split_off(..length).ok_or_else(|| "is truncated or corrupt.".into())
-    }
-
     fn word(&mut self) -> Parsed<u32> {
-        Ok(u32::from_le_bytes(self.take(4)?.try_into().expect("4 bytes")))
+        Ok(self.number(4)? as u32)
     }
 
     /// One integer with its type.
@@ -149,7 +177,7 @@ impl Values<'_> {
     #[inline(always)]
     fn of(&self, sample: usize) -> impl Iterator<Item = i32> {
         let length = self.count * self.width;
-        self.bytes[sample * length..][..length].chunks_exact(self.width).map(integer)
+        self.bytes[sample * length..][..length].chunks_exact(self.width.max(1)).map(integer)
     }
 
     /// Packs calls that are all diploid, with alleles 0, 1 or missing. False if some are not.
@@ -166,7 +194,7 @@ impl Values<'_> {
     }
 
     /// An allele is stored as `(allele + 1) << 1 | phased`. The type's least value is a missing
-    /// one, and the next pads a short call.
+    /// one, and the next pads a short call. In BCF 2.1 the least pads too.
     #[inline(always)]
     fn call(&self, sample: usize, n_alts: usize) -> Result<Call, &'static str> {
         let allele = |value: i32| (value >= 2).then(|| (value as usize >> 1) - 1);
@@ -177,8 +205,11 @@ impl Values<'_> {
         }
         let least = -1 << (8 * self.width - 1);
         let (mut alleles, mut ploidy) = ([None; 3], 0);
-        for (slot, value) in alleles.iter_mut().zip(self.of(sample).take_while(|&x| x != least + 1))
-        {
+        let given = self
+            .of(sample)
+            .enumerate()
+            .take_while(|&(at, x)| x != least + 1 && (at == 0 || x != least));
+        for (slot, (_, value)) in alleles.iter_mut().zip(given) {
             if self.kind > 3 || value < 0 && value != least {
                 return Err("a corrupt GT");
             }
@@ -188,25 +219,16 @@ impl Values<'_> {
         Call::new(&alleles[..ploidy], n_alts)
     }
 
+    /// A missing value is one of the NaNs.
     #[inline(always)]
-    fn set_dosages(
-        &self,
-        sample: usize,
-        n_alts: usize,
-        batch: &mut Batch,
-    ) -> Result<(), &'static str> {
-        if self.kind != FLOAT {
-            return Err("a DS that is not of the type Float");
-        }
-        let values = self.of(sample).map(|bits| bits as u32).take_while(|&bits| bits != FLOAT_END);
-        let (mut count, mut given) = (0, false);
-        for bits in values {
-            if bits != FLOAT_MISSING && count < n_alts {
-                batch.set_dosage(sample, count, f32::from_bits(bits))?;
-            }
-            given |= bits != FLOAT_MISSING;
-            count += 1;
-        }
-        if given && count != n_alts { Err(WRONG_DOSAGE_COUNT) } else { Ok(()) }
+    fn floats(&self, sample: usize, out: &mut Vec<f32>) -> Result<(), &'static str> {
+        out.clear();
+        out.extend(
+            self.of(sample)
+                .map(|bits| bits as u32)
+                .take_while(|&bits| bits != FLOAT_END)
+                .map(f32::from_bits),
+        );
+        if self.kind == FLOAT { Ok(()) } else { Err("a dosage that is not of the type Float") }
     }
 }

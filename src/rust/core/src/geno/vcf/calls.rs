@@ -1,15 +1,36 @@
 //! What the calls of a record mean, whether they came from VCF or BCF.
 
+use crate::geno::bytes::Parsed;
 use crate::geno::codes::{CODES, MISSING};
+use crate::geno::ploidy::Region;
 use crate::geno::store::pack;
-use crate::geno::variants::Variants;
-
-/// A fault in a record, worded to follow "line 7".
-pub type Parsed<T> = Result<T, String>;
+use crate::geno::variants::{Site, Variants};
+use crate::sets::chromosome::Naming;
 
 const MAX_ALTS: usize = 4000;
 /// Dosages are rounded when they are written.
 const ROUNDING: f32 = 0.011;
+
+/// What a dosage may come from, the first being preferred.
+#[derive(Clone, Copy)]
+pub enum Field {
+    /// One for each ALT allele.
+    Dosages,
+    /// One for each haplotype and ALT allele.
+    Haplotypes,
+    /// One for each genotype.
+    Probabilities,
+}
+
+impl Field {
+    pub const KEYS: [&str; 3] = ["DS", "HDS", "GP"];
+
+    /// The best that a record has, given where `find` sees each key.
+    pub fn best<T>(find: impl Fn(&str) -> Option<T>) -> Option<(Self, T)> {
+        let fields = [Self::Dosages, Self::Haplotypes, Self::Probabilities];
+        fields.into_iter().zip(Self::KEYS).find_map(|(field, key)| Some((field, find(key)?)))
+    }
+}
 
 /// One sample's alleles. A haploid call holds its allele twice, so that it counts 0 or 2.
 #[derive(Clone, Copy)]
@@ -31,6 +52,7 @@ impl Call {
             [Some(a), Some(b)] => Self { alleles: [a as u16, b as u16], haploid: false },
             [Some(a)] => Self { alleles: [a as u16; 2], haploid: true },
             [_, _, _, ..] => return Err("more than two alleles, which is not supported"),
+            [None] => Self { haploid: true, ..Self::MISSING },
             _ => Self::MISSING,
         })
     }
@@ -48,7 +70,11 @@ pub struct Batch {
     pub variants: Variants,
     pub bytes: Vec<u8>,
     pub dosage: bool,
+    pub saw_calls: bool,
     pub saw_dosages: bool,
+    /// Whether each sample has had a haploid call on X.
+    pub haploid_on_x: Vec<bool>,
+    region: Region,
     /// The current record's call for each sample.
     pub calls: Vec<Call>,
     /// Its dosages, allele after allele, NaN where none is given.
@@ -57,29 +83,25 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(n_samples: usize, dosage: bool) -> Self {
-        Self { calls: vec![Call::MISSING; n_samples], dosage, ..Self::default() }
+        Self {
+            calls: vec![Call::MISSING; n_samples],
+            haploid_on_x: vec![false; n_samples],
+            dosage,
+            ..Self::default()
+        }
     }
 
     /// Begins a record, and gives the number of its ALT alleles.
-    pub fn begin(
-        &mut self,
-        id: &str,
-        chr: &str,
-        pos: i32,
-        reference: &str,
-        alts: &[&str],
-    ) -> Parsed<usize> {
+    pub fn begin(&mut self, site: &Site) -> Parsed<usize> {
+        let Site { chr, reference, alts, .. } = *site;
         if alts.len() > MAX_ALTS {
             return Err(format!("has more than {MAX_ALTS} ALT alleles."));
         }
         if chr.is_empty() || reference.is_empty() || alts.contains(&"") {
             return Err("has an empty CHROM, REF or ALT.".into());
         }
-        for alt in alts {
-            self.variants
-                .push(id, chr, pos, [alt, reference])
-                .map_err(|e| format!("fails. {e}"))?;
-        }
+        self.variants.push(site).map_err(|e| format!("fails. {e}"))?;
+        self.region = Naming { human: true }.region(chr.as_bytes());
         let values = if self.dosage { alts.len() * self.calls.len() } else { 0 };
         self.dosages.clear();
         let bytes = 4 * values + alts.len() * self.calls.len().div_ceil(4);
@@ -89,36 +111,95 @@ impl Batch {
         Ok(if alts == ["."] { 0 } else { alts.len() })
     }
 
-    /// Checks that a record has one of the two fields that can be used.
+    /// Notes which fields a record has. With neither, its calls are missing.
     pub fn expect_fields(&mut self, calls: bool, dosages: bool) -> Parsed<()> {
-        self.saw_dosages |= dosages;
-        match (calls, dosages, self.dosage) {
-            (true, ..) | (_, true, true) => Ok(()),
-            (_, true, false) => {
-                Err("has no GT field. To read its dosages, set `field = \"DS\"`.".into())
+        (self.saw_calls, self.saw_dosages) = (self.saw_calls || calls, self.saw_dosages || dosages);
+        if dosages && !calls && !self.dosage {
+            return Err("has no GT field. To read its dosages, set `field = \"DS\"`.".into());
+        }
+        Ok(())
+    }
+
+    /// Sets a sample's dosages from the `values` of a field, in which NaN is missing. Its call
+    /// must be set first, and stands in for values that say nothing of each ALT allele.
+    #[inline(always)]
+    pub fn set_values(
+        &mut self,
+        sample: usize,
+        field: Field,
+        values: &[f32],
+        n_alts: usize,
+    ) -> Result<(), &'static str> {
+        let (call, total) = (self.calls[sample], values.iter().sum::<f32>());
+        let genotypes = || (0..=n_alts).flat_map(|b| (0..=b).map(move |a| [a, b]));
+        let is_chance = (total - 1.0).abs() < 5.0 * ROUNDING;
+        match field {
+            Field::Dosages if values.len() == n_alts => {
+                // A lone dot is a haploid's missing call only where haploids are.
+                let is_haploid = call.haploid
+                    && (call.count(0).is_some()
+                        || self.region != Region::Autosome && total <= 1.0 + ROUNDING);
+                self.set_dosages(sample, is_haploid, values.iter().copied())
             }
-            _ => Err("has neither a GT nor a DS field.".into()),
+            Field::Haplotypes if values.len() == n_alts => {
+                self.set_dosages(sample, true, values.iter().copied())
+            }
+            Field::Haplotypes if values.len() == 2 * n_alts => self.set_dosages(
+                sample,
+                false,
+                (0..n_alts).map(|alt| values[alt] + values[n_alts + alt]),
+            ),
+            Field::Probabilities if is_chance && values.len() == n_alts + 1 => {
+                self.set_dosages(sample, true, values[1..].iter().map(|chance| chance / total))
+            }
+            Field::Probabilities if is_chance && values.len() == genotypes().count() => {
+                let copies =
+                    |pair: [usize; 2], alt| pair.iter().filter(|&&own| own == alt).count() as f32;
+                let mean = |alt| {
+                    genotypes()
+                        .zip(values)
+                        .map(|(pair, chance)| copies(pair, alt) * chance)
+                        .sum::<f32>()
+                        / total
+                };
+                self.set_dosages(sample, false, (1..=n_alts).map(mean))
+            }
+            _ if call.count(0).is_some()
+                || values.iter().all(|value| value.is_nan() || *value == 0.0) =>
+            {
+                Ok(())
+            }
+            Field::Probabilities => Err("a GP that is not one probability for each genotype"),
+            _ => Err("a dosage without one value for each ALT allele"),
         }
     }
 
-    /// Sets the dosage of an ALT allele, counted from 0. The sample's call must be set first.
     #[inline(always)]
-    pub fn set_dosage(
+    fn set_dosages(
         &mut self,
         sample: usize,
-        alt: usize,
-        value: f32,
+        haploid: bool,
+        values: impl Iterator<Item = f32>,
     ) -> Result<(), &'static str> {
-        let ploidy = if self.calls[sample].haploid { 1.0 } else { 2.0 };
-        if !(-ROUNDING..=ploidy + ROUNDING).contains(&value) {
-            return Err("a dosage outside 0 to 2, or 0 to 1 for a haploid call");
+        let ploidy = if haploid { 1.0 } else { 2.0 };
+        self.haploid_on_x[sample] |= haploid && self.region == Region::X;
+        for (alt, value) in values.enumerate().filter(|(_, value)| !value.is_nan()) {
+            if !(-ROUNDING..=ploidy + ROUNDING).contains(&value) {
+                return Err("a dosage outside 0 to 2, or 0 to 1 for a haploid call");
+            }
+            self.dosages[alt * self.calls.len() + sample] =
+                value.clamp(0.0, ploidy) * (2.0 / ploidy);
         }
-        self.dosages[alt * self.calls.len() + sample] = value.clamp(0.0, ploidy) * (2.0 / ploidy);
         Ok(())
     }
 
     /// Stores the record. The call stands in for an absent dosage, as plink2 writes them.
     pub fn finish(&mut self, n_alts: usize) {
+        for (seen, call) in
+            self.haploid_on_x.iter_mut().zip(&self.calls).take_while(|_| self.region == Region::X)
+        {
+            *seen |= call.haploid && call.count(0).is_some();
+        }
         for alt in 0..n_alts.max(1) {
             let count = |call: &Call| call.count(alt as u16 + 1);
             if !self.dosage {
@@ -136,11 +217,4 @@ impl Batch {
             self.bytes.extend_from_slice(bytemuck::cast_slice(dosages));
         }
     }
-}
-
-pub const WRONG_DOSAGE_COUNT: &str = "a DS without one value for each ALT allele";
-
-pub fn as_text(bytes: &[u8]) -> Parsed<&str> {
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| "is not UTF-8 text. The file is corrupt, or is no VCF or BCF.".into())
 }

@@ -3,7 +3,9 @@
 use hashbrown::HashMap;
 
 use super::MAX_RECORD;
+use super::calls::Field;
 use crate::Result;
+use crate::geno::build::Builds;
 use crate::runtime::Monitor;
 use crate::text::{Column, Stream, Strings, quoted};
 
@@ -20,6 +22,7 @@ pub struct Header {
     pub lines: usize,
     pub samples: Strings,
     pub declares_dosages: bool,
+    pub builds: Builds,
     /// The numbers by which BCF records refer to chromosomes and to fields.
     pub contigs: HashMap<i32, String>,
     pub keys: HashMap<String, i32>,
@@ -77,7 +80,7 @@ impl Header {
             self.add_definition(&String::from_utf8_lossy(line));
             return Ok(());
         }
-        let mut fields = super::calls::as_text(line)?.split('\t');
+        let mut fields = crate::geno::bytes::as_text(line)?.split('\t');
         if !fields.by_ref().take(COLUMNS.len() - 1).eq(COLUMNS[..COLUMNS.len() - 1].iter().copied())
         {
             return Err(format!(
@@ -95,10 +98,13 @@ impl Header {
 
     /// BCF numbers the definitions in their order, unless they have an `IDX`.
     fn add_definition(&mut self, line: &str) {
+        self.builds.read_line(line);
         let Some((kind, body)) = line.split_once("=<") else { return };
         let Some(id) = attribute(body, "ID") else { return };
         let stated = attribute(body, "IDX").and_then(|index| index.parse().ok());
-        self.declares_dosages |= (kind, id) == ("##FORMAT", "DS");
+        self.declares_dosages |= kind == "##FORMAT"
+            && Field::KEYS.contains(&id)
+            && !line.to_lowercase().contains("phred");
         match kind {
             "##contig" => {
                 self.contigs.insert(stated.unwrap_or(self.contigs.len() as i32), id.to_owned());

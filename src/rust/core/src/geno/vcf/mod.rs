@@ -1,6 +1,4 @@
 //! VCF and BCF files, converted in one pass to a packed copy. No index is needed.
-//!
-//! A record gives one variant for each ALT allele, which counts that allele alone.
 
 mod bcf;
 mod calls;
@@ -15,7 +13,7 @@ use rayon::prelude::*;
 use self::calls::Batch;
 use self::header::Header;
 use super::store::{Destination, Writer};
-use super::variants::{Contents, Variants};
+use super::variants::{Contents, Pedigree, Variants};
 use crate::Result;
 use crate::runtime::Monitor;
 use crate::text::{Column, Stream};
@@ -23,7 +21,7 @@ use crate::text::{Column, Stream};
 /// The most that a header or one record may take.
 const MAX_RECORD: usize = 1 << 30;
 
-/// Reads dosages if `dosage` says so or, without it, if the header declares DS.
+/// Reads dosages if `dosage` says so or, without it, if the header declares them.
 pub fn convert(
     path: &Path,
     dosage: Option<bool>,
@@ -34,7 +32,8 @@ pub fn convert(
     let header = Header::read(&mut stream, &mut buffer, monitor)?;
     let reads_dosages = dosage.unwrap_or(header.declares_dosages);
     let mut writer = Writer::create(destination, reads_dosages)?;
-    let (mut variants, mut saw_dosages) = (Variants::default(), false);
+    let (mut variants, mut saw_calls, mut saw_dosages) = (Variants::default(), false, false);
+    let mut haploid = vec![false; header.samples.count()];
     let (mut done, mut searched, mut more) = (header.lines, 0, true);
     while more {
         more = stream.extend(&mut buffer, monitor)?;
@@ -47,7 +46,9 @@ pub fn convert(
                 batch.map_err(|(at, problem)| stream.error(header.locate(done + at, &problem)))?;
             writer.write(&batch.bytes)?;
             variants.append(batch.variants)?;
-            saw_dosages |= batch.saw_dosages;
+            (saw_calls, saw_dosages) =
+                (saw_calls || batch.saw_calls, saw_dosages || batch.saw_dosages);
+            haploid.iter_mut().zip(batch.haploid_on_x).for_each(|(all, own)| *all |= own);
         }
         done += records.len();
         buffer.drain(..records.last().map_or(0, |record| record.end));
@@ -59,11 +60,23 @@ pub fn convert(
     if variants.pos.is_empty() {
         return Err(stream.error("it has no variants after its header."));
     }
-    if dosage == Some(true) && !saw_dosages {
-        return Err(stream.error("no record has a DS field."));
+    if !saw_dosages && (dosage == Some(true) || !saw_calls) {
+        let wanted = if saw_calls { "DS, HDS or GP" } else { "GT, DS, HDS or GP" };
+        return Err(stream.error(format!(
+            "no record has a {wanted} field, up to {}",
+            header.locate(done - 1, "at its end.")
+        )));
     }
     writer.finish()?;
-    Ok(Contents { samples: header.samples, variants, dosage: reads_dosages, ..Contents::default() })
+    let mut pedigree = Pedigree { samples: header.samples, ..Pedigree::default() };
+    pedigree.learn_sexes(&haploid);
+    Ok(Contents {
+        pedigree,
+        variants,
+        dosage: reads_dosages,
+        builds: header.builds,
+        ..Contents::default()
+    })
 }
 
 /// One batch for each thread, or the place among `records` of a bad one, and its fault.

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::calls::{Batch, Call, Parsed, WRONG_DOSAGE_COUNT, as_text};
+use super::calls::{Batch, Call, Field};
 use super::header::Header;
+use crate::geno::bytes::{Parsed, as_text};
 use crate::geno::codes::{CODES, MISSING};
+use crate::geno::variants::{Site, qualities_in};
 use crate::text::{Column, quoted, whole_number};
 
 /// The whole lines, and at the end of the file what follows them. The first `searched` bytes
@@ -26,18 +28,28 @@ pub fn parse(record: &[u8], header: &Header, batch: &mut Batch) -> Parsed<()> {
         let end = memchr::memchr(b'\t', samples).ok_or_else(|| wrong_width(at + 1, header))?;
         (*field, samples) = (&samples[..end], &samples[end + 1..]);
     }
-    let [chr, pos, id, reference, alts, _, _, _, format] = fixed;
+    let [chr, pos, id, reference, alts, _, filter, info, format] = fixed;
     let position = whole_number(as_text(pos)?).filter(|&pos| pos >= 0);
     let position = position.ok_or_else(|| format!("has {} for a position.", quoted(pos)))?;
     let alts: Vec<&str> = as_text(alts)?.split(',').collect();
-    let n_alts = batch.begin(as_text(id)?, as_text(chr)?, position, as_text(reference)?, &alts)?;
+    let (id, chr, reference, filter) =
+        (as_text(id)?, as_text(chr)?, as_text(reference)?, as_text(filter)?);
+    let qualities = &qualities_in(&String::from_utf8_lossy(info));
+    let n_alts =
+        batch.begin(&Site { id, chr, pos: position, reference, alts: &alts, filter, qualities })?;
     if format == b"GT" && n_alts == 1 && !batch.dosage && pack_simple(samples, batch) {
-        return Ok(());
+        return batch.expect_fields(true, false);
     }
-    let keys = || format.split(|&byte| byte == b':');
-    let [calls, dosages] = [b"GT", b"DS"].map(|wanted| keys().position(|key| key == wanted));
+    let find =
+        |wanted: &str| format.split(|&byte| byte == b':').position(|key| key == wanted.as_bytes());
+    let (calls, dosages) = (find("GT"), Field::best(find));
     batch.expect_fields(calls.is_some(), dosages.is_some())?;
-    let fields = Fields { calls, dosages: dosages.filter(|_| batch.dosage && n_alts > 0), n_alts };
+    let mut fields = Fields {
+        calls,
+        dosages: dosages.filter(|_| batch.dosage && n_alts > 0),
+        n_alts,
+        values: Vec::new(),
+    };
     let last = fields.read_all(samples, header, batch)?;
     // Cut short, "0|1" is a haploid call and "0.75" another dosage.
     let is_whole = fields.dosages.is_none() && n_alts < 10 && last.len() >= 3;
@@ -85,17 +97,18 @@ fn pack_simple(samples: &[u8], batch: &mut Batch) -> bool {
     valid
 }
 
-/// Where GT and DS are among each sample's values.
+/// Where GT and the dosages are among each sample's values.
 struct Fields {
     calls: Option<usize>,
-    dosages: Option<usize>,
+    dosages: Option<(Field, usize)>,
     n_alts: usize,
+    values: Vec<f32>,
 }
 
 impl Fields {
     /// Gives the last sample's text.
     fn read_all<'a>(
-        &self,
+        &mut self,
         samples: &'a [u8],
         header: &Header,
         batch: &mut Batch,
@@ -121,7 +134,7 @@ impl Fields {
 
     /// A sample's last values may be left out, and are then missing.
     #[inline(always)]
-    fn read(&self, text: &[u8], sample: usize, batch: &mut Batch) -> Result<(), &'static str> {
+    fn read(&mut self, text: &[u8], sample: usize, batch: &mut Batch) -> Result<(), &'static str> {
         let value = |at: Option<usize>| text.split(|&byte| byte == b':').nth(at?);
         batch.calls[sample] = match (self.calls, text) {
             (
@@ -133,17 +146,16 @@ impl Fields {
                 value(self.calls).map_or(Ok(Call::MISSING), |call| parse_call(call, self.n_alts))?
             }
         };
-        let Some(dosages) = value(self.dosages).filter(|&dosages| dosages != b".") else {
+        let Some((field, values)) =
+            self.dosages.and_then(|(field, at)| Some((field, value(Some(at))?)))
+        else {
             return Ok(());
         };
-        let mut dosages = dosages.split(|&byte| byte == b',');
-        for alt in 0..self.n_alts {
-            match dosages.next().ok_or(WRONG_DOSAGE_COUNT)? {
-                b"." => {}
-                number => batch.set_dosage(sample, alt, parse_dosage(number)?)?,
-            }
+        self.values.clear();
+        for number in values.split(|&byte| byte == b',') {
+            self.values.push(parse_dosage(number)?);
         }
-        dosages.next().map_or(Ok(()), |_| Err(WRONG_DOSAGE_COUNT))
+        batch.set_values(sample, field, &self.values, self.n_alts)
     }
 }
 
@@ -165,6 +177,7 @@ fn parse_call(call: &[u8], n_alts: usize) -> Result<Call, &'static str> {
 #[inline(always)]
 fn parse_dosage(text: &[u8]) -> Result<f32, &'static str> {
     match text {
+        b"." => Ok(f32::NAN),
         [digit @ b'0'..=b'9'] => Ok(f32::from(digit - b'0')),
         // Both integers are exact as floats, so their quotient is correctly rounded.
         [digit @ b'0'..=b'9', b'.', decimals @ ..]
