@@ -32,6 +32,7 @@ reference:
   contents:
   - matches("kernel|knn|varcomp_fit|genokern_varcomp")
   - cross_validate
+  - marker_effects
 - title: Sieve regression
   contents:
   - matches("sieve")

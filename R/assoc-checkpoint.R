@@ -69,8 +69,7 @@ scan_signature <- function(scan) {
     kinship <- first$kinship
     if (!is.null(kinship$genotypes)) kinship$genotypes <- genotype_fingerprint(kinship$genotypes)
     digest(list(group$members, group$rows, as.vector(take_rows(first$x, group$at)),
-                first$offset[group$at],
-                first$robust, kinship,
+                first$offset[group$at], first$robust, kinship, first$polygenic,
                 vapply(scan$nulls[group$members], trait, "", USE.NAMES = FALSE)))
   }
   c(

@@ -72,12 +72,6 @@ search_relatives <- function(genotypes, rows, threads, call) {
        pairs = renumbered_pairs(pairs, rows))
 }
 
-largest_of <- function(pairs, n) {
-  if (length(pairs$first) == 0) return(1)
-  max(rust_value(.Call(wrap__family_sizes,
-                       list(first = pairs$first, second = pairs$second, n = n))))
-}
-
 # Whether relatives join over a quarter of the samples, in more pairs than noise would.
 is_one_family <- function(close, pedigree, markers, n, call) {
   by_chance <- choose(n, 2) * stats::pnorm(-2^-3.5 / chance_kinship(length(markers$columns)))

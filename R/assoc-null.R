@@ -3,6 +3,7 @@
 #   x, offset, recipe  the covariates
 #   samples, rows      everyone in the data, and the rows that are analysed
 #   kinship            see as_kinship(); NULL if a scan is to look for relatives
+#   polygenic          see as_polygenic()
 #   fit                what Rust fitted
 null_format <- 2L
 
@@ -59,6 +60,10 @@ null_format <- 2L
 #'   as `"case"` or `"yes"`; else the one that is not `"control"`, `"CN"`, `"healthy"`, `"normal"`,
 #'   `"no"` or the like; else the larger number, `TRUE`, or the second level.
 #' @param kinship Who is related to whom; see below.
+#' @param polygenic A [knn_fit()] of the same people, on variants across the genome. A scan then
+#'   adjusts for its linear part on every chromosome but the tested one, which removes noise and so
+#'   adds power. Each person's own trait is left out of their prediction. A set that spans
+#'   chromosomes is not adjusted.
 #' @return A `genokern_null`, which is plain data and can be saved. Tests refit it on the samples
 #'   that have genotypes, if some have none. Several traits give a `genokern_nulls`, which is
 #'   indexed like a named list of them.
@@ -69,18 +74,20 @@ null_format <- 2L
 #' null
 #' tidy(null)
 #' null_fit(ordered(cut(y, 3)) ~ age, data = pheno)
-null_fit <- function(formula, data, id = NULL, robust = TRUE, case = NULL, kinship = NULL) {
-  new_null(formula, data, id, check_flag(robust), case, kinship, rlang::current_env())
+null_fit <- function(formula, data, id = NULL, robust = TRUE, case = NULL, kinship = NULL,
+                     polygenic = NULL) {
+  new_null(formula, data, id, check_flag(robust), case, kinship, rlang::current_env(), polygenic)
 }
 
-new_null <- function(formula, data, id, robust, case, kinship, call) {
+new_null <- function(formula, data, id, robust, case, kinship, call, polygenic = NULL) {
   model <- model_rows(formula, data, call, offsets = TRUE, several = TRUE)
   if (attr(attr(model$frame, "terms"), "intercept") == 0) {
     abort("argument", "{.arg formula} must keep the intercept, which the tests rely on.", call)
   }
   samples <- data_samples(data, id, call)
   shared <- list(format = null_format, formula = deparse1(formula), robust = robust,
-                 samples = samples, kinship = as_kinship(kinship, samples, model$rows, call))
+                 samples = samples, kinship = as_kinship(kinship, samples, model$rows, call),
+                 polygenic = as_polygenic(polygenic, samples, model$rows, call))
   if (is.null(model$traits)) return(nulls_on_rows(shared, model, NULL, case, call)[[1]])
   gaps <- vapply(seq_len(ncol(model$traits)), function(j) {
     paste(which(is.na(model$traits[model$rows, j])), collapse = " ")
@@ -121,7 +128,7 @@ current_null <- function(null, arg = "null", call = caller_env()) {
 }
 
 # Many nulls, which hold what they share only once, so that a saved copy does too.
-shared_fields <- c("samples", "kinship", "x", "offset", "rows", "recipe")
+shared_fields <- c("samples", "kinship", "polygenic", "x", "offset", "rows", "recipe")
 
 new_nulls <- function(nulls) {
   like <- first_alike(nulls, shared_fields)

@@ -1,6 +1,6 @@
 # Runs a scan. Sets that need the same nulls are a stratum: those with one `condition` and, where
-# the GRM leaves the tested chromosome out, on one chromosome. A stratum's genes are run at once,
-# or in chunks for a checkpoint or for the workers of the user's future::plan().
+# the GRM or a polygenic score leaves the tested chromosome out, on one chromosome. A stratum's genes
+# are run at once, or in chunks for a checkpoint or for the workers of the user's future::plan().
 
 # The binding's rows for all sets: by set, then cut-off, weighting, trait and test.
 run_scan <- function(scan, store, threads, call) {
@@ -67,7 +67,8 @@ with_relatives <- function(scan, store, threads, call) {
 }
 
 leaves_chromosome_out <- function(scan) {
-  any(vapply(scan$groups, function(group) !is.null(group$kinship$markers), TRUE))
+  has_polygenic(scan$nulls) ||
+    any(vapply(scan$groups, function(group) !is.null(group$kinship$markers), TRUE))
 }
 
 split_into_strata <- function(scan, sets) {
@@ -85,7 +86,10 @@ stratum_nulls <- function(scan, set, traits, threads, call) {
     group$kinship <- kinship_beside(group$kinship, scan$sets$gene_chr[set], scan$grms, threads,
                                     call)
     counts <- conditioning_counts(scan$genotypes, group$rows, columns, call)
-    align_group(scan$nulls[members], group, counts, call)
+    first <- scan$nulls[[members[1]]]
+    score <- polygenic_beside(first$polygenic, first$rows[group$at], scan$sets$gene_chr[set],
+                              scan$genotypes$human)
+    align_group(scan$nulls[members], group, cbind(counts, score), call)
   }
   rlang::local_options(genokern.threads = threads)
   Filter(length, lapply(scan$groups, align))

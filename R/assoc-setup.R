@@ -29,6 +29,7 @@ is_given <- function(weights) is.numeric(weights) || is.data.frame(weights)
 new_scan <- function(genotypes, sets, nulls, settings, weights, condition, call, paired = FALSE) {
   check_tests_apply(nulls, settings$tests, call)
   check_diploid_coding(genotypes, call)
+  check_placed(nulls, genotypes, call)
   if (max(sets$size) > max_set_size) {
     abort("sets", c("The set {.val {sets$name[which.max(sets$size)]}} has {max(sets$size)} variants,
                      and the limit is 100,000.", i = "Split it, as {.fn window_sets} does."), call)

@@ -64,14 +64,19 @@ genetic_pcs <- function(genotypes, n = 10, threads = NULL) {
     abort("genotypes", "{genotypes$n_samples} sample{?s} and {n_independent(markers)} independent
                         common autosomal variant{?s} cannot give {n} component{?s}.")
   }
-  arguments <- list(genotypes = genotype_source(genotypes), markers = markers, count = n,
-                    threads = threads)
+  rows <- seq_len(genotypes$n_samples)
+  # Faint axes need all the markers that there are, as long as two copies fit in a gigabyte.
+  sides <- list(spread_view(genotypes, markers, rows, call),
+                spread_view(genotypes, markers, rows, call, max(2^31 / length(rows), most_markers)))
+  arguments <- list(sides = sides, count = n, threads = threads)
   scores <- run_job(.Call(wrap__ancestry_components, arguments), "Finding components")
   colnames(scores) <- paste0("PC", seq_len(n))
   data.frame(IID = genotypes$samples %||% seq_len(genotypes$n_samples), scores)
 }
 
 least_markers <- 250
+# These give a kinship to 0.01, and take 2 kB for each sample.
+most_markers <- 8192
 
 abort_too_little_genome <- function(arg, call) {
   abort("genotypes", c(
@@ -82,9 +87,10 @@ abort_too_little_genome <- function(arg, call) {
 }
 
 # The `columns` on autosomes, by chromosome and position, with the `chr` of each as a factor.
-autosomal_variants <- function(genotypes) {
+autosomal_variants <- function(genotypes, among = NULL) {
   chr <- chromosomes(genotypes) %||% factor(rep("1", genotypes$n_variants))
   columns <- which(!(levels(chr) %in% c("X", "Y", "MT", "0"))[chr])
+  if (!is.null(among)) columns <- intersect(columns, among)
   pos <- .subset2(genotypes$variants, "pos")[columns]
   columns <- columns[order(chr[columns], pos %||% columns, method = "radix")]
   list(columns = columns, chr = chr[columns])
@@ -100,7 +106,7 @@ common_markers <- function(genotypes, autosomal, threads, call) {
 n_independent <- function(markers) sum(as.logical(markers$independent))
 
 # The markers to judge kinship by, or NULL if they are too few or too close together.
-genome_markers <- function(genotypes, threads, call) {
+genome_markers <- function(genotypes, threads, call, among = NULL) {
   pos <- .subset2(genotypes$variants, "pos")
   spans_genome <- function(variants) {
     count <- sum(tabulate(variants$chr) > 0)
@@ -110,7 +116,7 @@ genome_markers <- function(genotypes, threads, call) {
     is.null(pos) || count >= 10 || count >= 3 && megabases() >= 100
   }
   if (!is.null(pos) && nlevels(chromosomes(genotypes)) < 3) return(NULL)
-  autosomal <- autosomal_variants(genotypes)
+  autosomal <- autosomal_variants(genotypes, among)
   markers <- if (spans_genome(autosomal)) common_markers(genotypes, autosomal, threads, call)
   if (n_independent(markers) >= least_markers && spans_genome(markers)) markers
 }
@@ -118,12 +124,36 @@ genome_markers <- function(genotypes, threads, call) {
 # Mixing the continents' peoples takes a tenth of the expected heterozygotes; selfing takes most.
 is_inbred <- function(markers) mean(markers$heterozygosity) < 0.5
 
+# The `most` independent markers, in an order of which any first part is spread over the genome:
+# multiples of the golden ratio fall evenly.
+spread_markers <- function(markers, most = most_markers) {
+  columns <- markers$columns[as.logical(markers$independent)]
+  utils::head(columns[order((seq_along(columns) * (sqrt(5) - 1) / 2) %% 1)], most)
+}
+
+spread_view <- function(genotypes, markers, rows, call, most = most_markers) {
+  genotype_view(genotype_source(genotypes, call), rows,
+                variant_picks(spread_markers(markers, floor(most))), "rounded")
+}
+
 # Pairs of `rows`, by their places there.
 close_pairs <- function(genotypes, markers, rows, threads, call) {
-  arguments <- list(genotypes = genotype_source(genotypes, call), markers = markers, rows = rows,
-                    threads = threads)
-  run_job(.Call(wrap__close_relatives, arguments), "Looking for relatives", call)
+  related_pairs(list(spread_view(genotypes, markers, rows, call)), threads, call)
 }
+
+# Within one genotype_view() or between two, by their places among all the samples.
+related_pairs <- function(sides, threads, call) {
+  run_job(.Call(wrap__close_relatives, list(sides = sides, threads = threads)),
+          "Looking for relatives", call)
+}
+
+# For each of `n` samples, the first of the family that the pairs join it to.
+family_labels <- function(pairs, n) {
+  if (length(pairs$first) == 0) return(seq_len(n))
+  rust_value(.Call(wrap__family_labels, list(first = pairs$first, second = pairs$second, n = n)))
+}
+
+largest_of <- function(pairs, n) max(tabulate(family_labels(pairs, n)))
 
 # The standard error of strangers' kinship on so many independent markers.
 chance_kinship <- function(count) sqrt(3 / 4 / count)

@@ -12,6 +12,7 @@ check_counted_alleles <- function(old, new, threads, call = caller_env()) {
      {found$reversed} of the {found$telling} variants with a clear minor allele.",
     i = "A matrix does not say which allele it counts. Use handles from {.fn read_genotypes} on both
          sides, and {.fn filter_genotypes} to take part of one; or recount the matrix.",
+    i = "Nor do A/T and C/G variants say their strand. Put both files on one, or leave those out.",
     i = "If both sides do count the same alleles, set {.code check_alleles = FALSE}."
   )
   if (found$verdict == "certain") abort("variants", message, call)

@@ -22,13 +22,14 @@ is_row_list <- function(x, n) {
 # What the binding's `batches()` takes. The whole sample is one batch.
 model_batches <- function(model, call) {
   lapply(usable_batches(model, call) %||% list(seq_along(model$y)), function(rows) {
-    list(rows = rows, data = least_squares(model$x[rows, , drop = FALSE], model$y[rows])$data)
+    list(rows = rows, data = model_least_squares(model, rows = rows)$data)
   })
 }
 
 # The `rows` of each batch, and `run(task, ...)`, which gives a list of
 # the task's result for each. Each of `...` is a list with a value for each batch, or one for all.
 batch_runner <- function(model, network, threads, call = caller_env()) {
+  network <- weighted_network(network, model)
   batches <- model_batches(model, call)
   rows <- lapply(batches, `[[`, "rows")
   workers <- min(plan_workers(), length(rows))
@@ -70,6 +71,7 @@ sum_of <- function(results, field) Reduce(`+`, lapply(results, `[[`, field))
 
 # The covariance of components that are quadratic forms in the trait.
 quadratic_vcov <- function(fit, network, threads, call = caller_env()) {
+  network <- weighted_network(network, fit$model)
   forms <- Map(list, prior = fit$forms$priors, weights = fit$forms$weights)
   arguments <- list(network = network, genetic = genetic_covariance(network, fit$theta),
                     phi = fit$theta[length(fit$theta)],

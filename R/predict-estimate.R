@@ -4,30 +4,31 @@
 
 # Learns the basis, estimates the components, and solves for what prediction needs.
 train_model <- function(model, opened, threads, call = caller_env()) {
-  fit <- learn_basis(model, opened, threads, call)
-  network <- term_network(fit, opened$inputs)
-  ols <- least_squares(model$x, model$y)
-  control <- scaled_control(model, ols)
-  estimate <- if (is.null(control$components)) {
-    runner <- batch_runner(model, network, threads, call)
-    estimate_components(model, runner, control, ols$variance / c(fit$sizes, 1))
+  by_markers <- model$route == "markers"
+  fit <- if (by_markers) {
+    marker_basis(model, opened$recipes)
   } else {
-    list(theta = given_components(control$components, length(fit$sizes) + 1, call))
+    learn_basis(model, opened, threads, call)
+  }
+  network <- term_network(fit, opened$inputs)
+  ols <- model_least_squares(model)
+  control <- scaled_control(model, ols)
+  given <- given_components(control$components, length(fit$sizes) + 1, call)
+  estimate <- if (by_markers) {
+    marker_reml(fit, ols$data, control, given, threads, call)
+  } else if (is.null(given)) {
+    whole <- ols$variance / c(fit$sizes * mean((model$roots %||% 1)^2), 1)
+    estimate_components(model, batch_runner(model, network, threads, call), control, whole)
+  } else {
+    list(theta = given)
   }
   solution <- estimate$solution %||%
-    solve_network(network, estimate$theta, model, ols$data, threads, call)
-  c(fit, estimate[names(estimate) != "solution"], list(
-    floor = control$floor, dual = solution$dual,
-    coefficients = ols$coefficients + drop(ols$unmix %*% solution$coefficients),
-    fixed_vcov = ols$unmix %*% tcrossprod(solution$covariance, ols$unmix)
-  ))
-}
-
-solve_network <- function(network, theta, model, data, threads, call) {
-  arguments <- list(network = genetic_covariance(network, theta), phi = theta[length(theta)],
-                    route = model$route, footprint = footprint(model, call), data = data,
-                    threads = threads)
-  run_job(.Call(wrap__network_solve, arguments), "Solving", call)
+    solve_network(network, estimate$theta, model, ols, threads, call)
+  fit <- c(fit, estimate[names(estimate) != "solution"], unmixed_solution(solution, ols, model),
+           list(floor = control$floor, prior = "normal"))
+  if (by_markers) fit$effects <- normal_effects(fit, threads, call)
+  if (!wants_sparse(fit, network, threads, call)) return(fit)
+  with_sparse_effects(fit, network, ols, threads, call)
 }
 
 # The settings, with the floor in the units of the trait.
@@ -36,6 +37,7 @@ scaled_control <- function(model, ols) {
 }
 
 given_components <- function(theta, size, call) {
+  if (is.null(theta)) return(NULL)
   if (!are_non_negative(theta) || length(theta) != size || theta[size] == 0) {
     abort("argument", "{.arg control$components} must be {size} variances, ending with a positive
                        residual variance.", call)

@@ -1,10 +1,13 @@
-fit_format <- 1L
+fit_format <- 2L
 
 current_fit <- function(fit, arg = rlang::caller_arg(fit), call = caller_env()) {
   if (!inherits(fit, "genokern_varcomp")) {
     abort("argument", "{.arg {arg}} must come from {.fn knn_fit} or {.fn varcomp_fit}.", call)
   }
-  check_format(fit[["format"]], fit_format, arg, call)
+  if (check_format(fit[["format"]], fit_format, arg, call) == 1) {
+    fit$prior <- fit$model$prior <- "normal"
+    fit$format <- fit_format
+  }
   fit
 }
 
@@ -17,8 +20,7 @@ add_inference <- function(fit, opened, threads, call = caller_env()) {
   size <- length(fit$theta)
   if (!is.null(fit$forms)) fit$vcov <- quadratic_vcov(fit, network, threads, call)
   fit$vcov <- fit$vcov %||% matrix(NA_real_, size, size)
-  terms <- mix_kernels(network, diag(fit$theta[-size], size - 1))
-  fit$blup <- multiply_kernels(terms, fit$dual, threads, call)
+  fit$blup <- term_values(fit, own_samples(fit$model), network, threads, call)
   fit
 }
 
@@ -40,7 +42,7 @@ new_kernel_fit <- function(fit, about) {
   if (any(components$confounded)) inform("{confounding_note(components)}")
   model$worker_threads <- NULL
   kept <- c("recipes", "offsets", "centres", "scales", "sizes", "theta", "raw", "vcov", "dual",
-            "coefficients", "fixed_vcov", "blup", "steps")
+            "coefficients", "fixed_vcov", "blup", "steps", "effects", "prior")
   fields <- list(format = fit_format, components = components, converged = converged,
                  boundary = any(components$boundary), log_likelihood = full_likelihood(fit),
                  model = model)
@@ -49,8 +51,9 @@ new_kernel_fit <- function(fit, about) {
 
 # With the constants that Rust leaves out, as nlme and lme4 report it.
 full_likelihood <- function(fit) {
-  x <- fit$model$x
-  volume <- sum(log(abs(diag(qr(x)$qr))))
+  roots <- fit$model$roots %||% 1
+  x <- fit$model$x * roots
+  volume <- sum(log(abs(diag(qr(x)$qr)))) - sum(log(roots))
   (fit$log_likelihood %||% NA_real_) - volume - (nrow(x) - ncol(x)) * log(2 * pi) / 2
 }
 
@@ -58,15 +61,22 @@ component_table <- function(fit, terms) {
   sizes <- c(fit$sizes, 1)
   total <- sum(fit$theta * sizes)
   share <- fit$theta * sizes / total
-  slopes <- (diag(sizes) - outer(share, sizes)) / total
+  slopes <- share_slopes(fit)
   inflation <- variance_inflation(fit$gram %||% diag(length(sizes)))
   error_of <- function(vcov) ifelse(inflation > 1e9, NA_real_, sqrt(pmax(diag(vcov), 0)))
   least <- c(numeric(length(fit$sizes)), fit$floor / total)
   list2DF(list(
     term = terms, estimate = fit$theta, std.error = error_of(fit$vcov), share = share,
     share.error = error_of(slopes %*% tcrossprod(fit$vcov, slopes)),
-    boundary = share <= least + 1e-8, confounded = inflation > 100
+    boundary = share <= least + 1e-8 | (fit$raw %||% 0) < 0, confounded = inflation > 100
   ))
+}
+
+# The derivative of each term's share (rows) in each component.
+share_slopes <- function(fit) {
+  sizes <- c(fit$sizes, 1)
+  total <- sum(fit$theta * sizes)
+  (diag(sizes) - outer(fit$theta * sizes / total, sizes)) / total
 }
 
 # How many times each term's variance exceeds what it would be if no other term resembled it.

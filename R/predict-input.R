@@ -79,17 +79,6 @@ located_weights <- function(weights, genotypes, columns, chosen, call) {
   as.double(weights)
 }
 
-# Variants of a source, each counted as `offset + slope * count`. NA is a variant that it lacks.
-variant_picks <- function(variants, offsets = 0, slopes = 1) {
-  m <- length(variants)
-  list(variants = as.integer(variants), offsets = rep_len(offsets, m), slopes = rep_len(slopes, m))
-}
-
-# What the binding's `Selection` takes.
-genotype_view <- function(source, rows, picks, coding = "additive") {
-  c(picks, list(source = source, rows = as.integer(rows), coding = coding))
-}
-
 variant_moments <- function(view, threads, call = caller_env()) {
   run_job(.Call(wrap__variant_moments, c(view, threads = threads)), "Reading genotypes", call)
 }
@@ -102,7 +91,7 @@ store_genotypes <- function(view, budget, threads, call = caller_env()) {
 }
 
 # The constants of an input's kernel, from the samples in `rows`. Variants never called in them
-# leave its `columns`.
+# leave its `columns`. `size` is the variance that a unit of a linear kernel adds.
 learn_recipe <- function(input, source, rows, threads, call = caller_env()) {
   moments_of <- function(coding) {
     view <- genotype_view(source, rows, variant_picks(input$columns), coding)
@@ -130,7 +119,8 @@ learn_recipe <- function(input, source, rows, threads, call = caller_env()) {
     weights <- ifelse(binomial > 0, (weights %||% 1) / binomial, 0)
   }
   list(type = input$type, coding = input$coding, power = input$power, calls = moments$calls,
-       columns = input$columns[called], means = means, weights = weights, divisor = divisor)
+       columns = input$columns[called], means = means, weights = weights, divisor = divisor,
+       size = sum(variances * (weights %||% 1)) / divisor)
 }
 
 frequency_weights <- function(name, frequency) {

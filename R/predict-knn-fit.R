@@ -8,14 +8,33 @@
 #' The non-linear terms approach the identity as independent variants are added, so they help most
 #' on a region, a pathway, or related samples.
 #'
+#' @section Large effects:
+#' A kernel spreads the effect over all variants, and so underfits major genes. The sparse prior
+#' lets each variant's linear effect be zero, small or large, and averages over the choices by Gibbs
+#' sampling, with fixed random numbers. The other terms stay kernels, and the variance components
+#' and standard errors stay those of the normal prior. `"auto"` takes it when some variant is
+#' significant, after Bonferroni's correction, beside the fitted kernels. It needs the dense route
+#' and whole-sample REML, and `"auto"` tries it on 100 variants or more, up to 250 million genotypes.
+#'
+#' @section Siblings:
+#' What siblings share would pass for heritability and for interaction. If the variants span the
+#' genome (see [find_relatives()]) and show ten pairs of siblings, the model gets the term
+#' `sibship`. A new person takes the effect of a sibling's sibship, if the fit has one.
+#'
 #' @section Large samples:
 #' A job may take the memory budget: half of the machine's or container's memory, or
-#' `options(genokern.memory = bytes)`. The dense route stores its kernels, which at the defaults
-#' takes 32 bytes for each of the \eqn{n^2} pairs. If that does not fit, the iterative route is
-#' taken, with a note: components come from batches of up to 2,000 samples, and prediction from all
-#' samples by conjugate gradients, on kernels rebuilt from the genotypes. Its memory grows with
-#' \eqn{n}, and its time with \eqn{n^2}. Ready kernels need the dense route.
+#' `options(genokern.memory = bytes)`. The route is chosen for it, and for speed:
+#' * The dense route stores its kernels, which at the defaults takes 32 bytes for each of the
+#'   \eqn{n^2} pairs. Ready kernels need it.
+#' * The marker route fits product and GRM inputs at degree 1, and groups, by whole-sample REML from
+#'   the packed calls alone. Its time and memory, six bits a call, are linear in samples and in
+#'   variants. Random probes add 7% to the standard errors, and it has no log-likelihood. It is
+#'   taken from 5,000 samples, where it is the faster.
+#' * The iterative route is left for other models that do not fit in memory. Components come from
+#'   batches of up to 2,000 samples, and prediction from all samples by conjugate gradients, on
+#'   kernels rebuilt from the genotypes. Its memory grows with \eqn{n}, and its time with \eqn{n^2}.
 #'
+#' @inheritSection varcomp_fit Groups, weights and repeated records
 #' @inheritSection varcomp_fit Methods
 #' @inheritSection varcomp_fit Batches
 #' @inheritSection varcomp_fit Terms that cannot be told apart
@@ -28,9 +47,13 @@
 #'   * groups of variants, as IDs or column numbers, for a product kernel on each,
 #'   * descriptions from [kernel_input()], and
 #'   * ready kernels, as in [varcomp_fit()].
-#' @param degree The most inputs multiplied in one term. There may be up to 100 terms.
+#' @param degree The most inputs multiplied in one term. There may be up to 100 terms. The
+#'   default is 2, or 1 where the marker route is faster and the samples are mostly strangers with
+#'   thousands of independent variants.
 #' @param basis `"centred"` centres the inputs on the training samples, and scales each term so
 #'   that its component is the variance that it explains. `"published"` does neither.
+#' @param prior The prior on the linear effects: `"auto"`, `"normal"` or `"sparse"`.
+#' @param sibship `FALSE` skips the search for siblings, whose time grows with \eqn{n^2}.
 #' @return A fit of class `genokern_knn`, which is also a [varcomp_fit()].
 #' @inherit varcomp_fit references
 #' @examples
@@ -43,18 +66,20 @@
 #' # Two genes, with a term for their interaction.
 #' tidy(knn_fit(y ~ 1, people, genotypes, input = list(first = 1:3, second = 4:6)))
 #' @export
-knn_fit <- function(formula, data, genotypes, id = NULL, input = "product", degree = 2,
+knn_fit <- function(formula, data, genotypes, id = NULL, input = "product", degree = NULL,
                     method = "reml", batch_size = NULL, epochs = 1, pool = "equations",
                     batches = NULL, basis = "centred", penalty = 0, control = list(),
-                    threads = NULL) {
+                    threads = NULL, prior = "auto", weights = NULL, sibship = TRUE) {
   settings <- kernel_settings(method, batch_size, epochs, pool, batches, penalty, control)
   settings <- c(settings, list(basis = check_choice(basis, c("centred", "published")),
-                               worker_threads = threads))
-  degree <- check_count(degree, max = max_terms)
+                               prior = check_choice(prior, c("auto", "normal", "sparse")),
+                               sibship = check_flag(sibship), worker_threads = threads))
+  degree <- if (!is.null(degree)) check_count(degree, max = max_terms)
   genotypes <- if (!missing(genotypes) && !is.null(genotypes)) knn_genotypes(genotypes)
   inputs <- knn_inputs(input, genotypes)
   if (all(is_ready(inputs))) genotypes <- NULL
-  fit <- fit_kernel_model(formula, data, id, genotypes, inputs, degree, settings, batches, threads)
+  records <- list(formula = formula, data = data, id = id, weights = weights, batches = batches)
+  fit <- fit_kernel_model(records, genotypes, inputs, degree, settings, threads)
   class(fit) <- c("genokern_knn", class(fit))
   fit
 }

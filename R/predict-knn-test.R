@@ -1,7 +1,7 @@
 #' Test the genetic and the non-linear components
 #'
 #' Score tests of whether the genetic terms together explain any variance, and whether the terms of
-#' degree 2 and above explain any beyond the linear ones.
+#' degree 2 and above explain any beyond the linear ones. Groups and sibships are in both nulls.
 #'
 #' Each test adds the sum of its terms, scaled alike, to a null model fitted by REML on the whole
 #' sample, whatever the fit's own method. The kernel's diagonal is projected out, so that skewed
@@ -21,7 +21,8 @@ knn_test <- function(fit, threads = NULL) {
   fit <- current_fit(fit)
   threads <- resolve_threads(threads)
   linear <- rowSums(fit$model$powers) == 1
-  tests <- list(genetic = test_terms(fit, TRUE, FALSE, threads))
+  grouped <- is_group_term(fit$model)
+  tests <- list(genetic = test_terms(fit, !grouped, grouped, threads))
   if (!all(linear)) tests$nonlinear <- test_terms(fit, !linear, linear, threads)
   ln_p <- vapply(tests, `[[`, 0, "ln_p", USE.NAMES = FALSE)
   data.frame(Test = names(tests), Statistic = vapply(tests, `[[`, 0, "statistic"),
@@ -30,12 +31,11 @@ knn_test <- function(fit, threads = NULL) {
 
 # Tests the sum of the `tested` terms, given the `null` terms; both are logical.
 test_terms <- function(fit, tested, null, threads, call = caller_env()) {
-  ols <- least_squares(fit$model$x, fit$model$y)
+  ols <- model_least_squares(fit$model)
   kernels <- cbind(ifelse(tested & fit$sizes > 0, 1 / fit$sizes, 0),
                    diag(length(fit$sizes))[, null, drop = FALSE])
-  arguments <- list(network = mix_kernels(term_network(fit), kernels), data = ols$data,
-                    control = scaled_control(fit$model, ols),
-                    footprint = footprint(fit$model, call),
-                    threads = threads)
+  arguments <- list(network = weighted_network(mix_kernels(term_network(fit), kernels), fit$model),
+                    data = ols$data, control = scaled_control(fit$model, ols),
+                    footprint = footprint(fit$model, call), threads = threads)
   run_job(.Call(wrap__score_test, arguments), "Testing", call)
 }

@@ -15,3 +15,12 @@ least_squares <- function(x, y) {
        variance = sum(residuals^2) / (length(y) - length(kept)),
        exact = sum(residuals^2) <= 1e-24 * sum(y^2))
 }
+
+# The equations hold squares of variances and of their inverses, which must not overflow.
+is_moderate <- function(x) abs(log10(abs(x))) < 70
+
+# The least_squares() of a model's weighted records.
+model_least_squares <- function(model, y = model$y, rows = TRUE) {
+  roots <- model$roots[rows] %||% 1
+  least_squares(model$x[rows, , drop = FALSE] * roots, y[rows] * roots)
+}

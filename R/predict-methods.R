@@ -9,7 +9,9 @@
 #' * `tidy()`: a data frame of `term`, `estimate` and `std.error`. Components have the residual
 #'   variance last, and the further columns described in [varcomp_fit()]; fixed effects have
 #'   `statistic` and `p.value`.
-#' * `glance()`: one row, with `heritability`, the genetic terms' share of the variance.
+#' * `glance()`: one row. `heritability` is the share of the variance of the additive genetic terms,
+#'   or `NA` if there are none; `nonlinear` is that of the other genetic terms, and `other` that of
+#'   the groups. `prior` is the one that was taken.
 #' * `coef()` and `vcov()`: the fixed effects and their covariance.
 #' * `fitted()` and `residuals()`: in-sample values for the analysed samples, in the order of
 #'   `data`. They overstate accuracy; see [cross_validate()].
@@ -50,12 +52,18 @@ fixed_effect_table <- function(fit) {
 #' @export
 glance.genokern_varcomp <- function(x, ...) {
   fit <- current_fit(x)
-  residual <- fit$components[nrow(fit$components), ]
+  model <- fit$model
+  grouped <- is_group_term(model)
+  additive <- !grouped & sole_inputs(model) %in% which(vapply(model$inputs, is_additive, TRUE))
+  share <- function(terms) sum(fit$components$share[which(terms)])
+  slope <- colSums(share_slopes(fit)[which(additive), , drop = FALSE])
+  known <- if (any(additive)) 1 else NA
   data.frame(
-    nobs = length(fit$dual), method = fit$model$method, route = fit$model$route,
-    batches = max(length(fit$model$batches), 1L), heritability = 1 - residual$share,
-    heritability.error = residual$share.error, logLik = fit$log_likelihood,
-    converged = fit$converged, boundary = fit$boundary
+    nobs = length(fit$dual), method = model$method, route = model$route,
+    batches = max(length(model$batches), 1L), heritability = known * share(additive),
+    heritability.error = known * sqrt(max(slope %*% fit$vcov %*% slope, 0)),
+    logLik = fit$log_likelihood, converged = fit$converged, boundary = fit$boundary,
+    nonlinear = share(!additive & !grouped), other = share(grouped), prior = fit$prior
   )
 }
 
@@ -71,7 +79,7 @@ vcov.genokern_varcomp <- function(object, ...) current_fit(object)$fixed_vcov
 #' @export
 residuals.genokern_varcomp <- function(object, ...) {
   fit <- current_fit(object)
-  residuals <- fit$theta[length(fit$theta)] * fit$dual
+  residuals <- fit$theta[length(fit$theta)] * fit$dual / (fit$model$roots %||% 1)^2
   stats::setNames(residuals[order(fit$data_rows)], rownames(fit$blup))
 }
 
@@ -135,7 +143,9 @@ kernel_heading <- function(fit) {
   how <- c(
     if (is.null(model$control$components)) toupper(model$method) else "given components",
     if (length(model$batches) > 0) paste(length(model$batches), "batches"),
-    if (model$route == "iterative") "iterative route"
+    if (model$route == "iterative") "iterative route",
+    if (model$route == "markers") "marker route",
+    if (fit$prior == "sparse") "sparse prior"
   )
   c(paste(kind, "for", fit$trait),
     toString(c(paste(big(length(fit$dual)), "samples"), variants, how)))
@@ -147,6 +157,9 @@ kernel_notes <- function(fit) {
   c(
     if (!fit$converged) "REML did not converge.",
     if (fit$boundary) paste0("At the lower bound: ", toString(bounded), "."),
+    if (any(fit$raw < 0) && fit$model$method == "minque") {
+      "MINQUE gave a negative variance, which was repaired. REML is the better estimate here."
+    },
     if (any(components$confounded)) confounding_note(components),
     if (is_binary(fit$model$y)) "The trait takes two values, and is fitted as a linear model."
   )

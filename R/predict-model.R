@@ -1,11 +1,14 @@
 # A model is what varcomp_fit() and knn_fit() fit, and what cross-validation refits:
 #   y, x      the trait and covariates of the analysed samples
-#   inputs    each a ready `matrix` with the samples' `rows`, or a located kernel_input()
+#   roots     NULL, or the roots of their weights
+#   persons   NULL, or whose records they are, if some are repeated
+#   inputs    each a ready `matrix` with the samples' `rows`, a group_input(), or a located
+#             kernel_input()
 #   source    the stored genotypes, with the samples' `rows`; the inputs' `columns` point into it
 #   powers    a row for each term, with the power of each input in it
 #   basis     "centred" or "published", which is to use the inputs as they are
 #   batches   NULL, or a list of samples; with the other settings of kernel_settings()
-#   route     "dense" or "iterative", chosen for the memory budget
+#   route     "dense", "iterative" or "markers", chosen for speed and the memory budget
 
 kernel_settings <- function(method, batch_size, epochs, pool, batches, penalty, control,
                             call = caller_env()) {
@@ -15,7 +18,7 @@ kernel_settings <- function(method, batch_size, epochs, pool, batches, penalty, 
   check_number(control$floor, 1e-10, 0.5, call = call)
   check_number(control$tolerance, 1e-12, call = call)
   check_count(control$max_steps, call = call)
-  check_choice(control$route, c("auto", "dense", "iterative"), call = call)
+  check_choice(control$route, c("auto", "dense", "iterative", "markers"), call = call)
   method <- check_choice(method, c("reml", "minque", "vls"), call = call)
   if (check_number(penalty, 0, call = call) > 0 && method != "vls") {
     abort("argument", "{.arg penalty} applies only to {.code method = \"vls\"}.", call)
@@ -29,70 +32,106 @@ kernel_settings <- function(method, batch_size, epochs, pool, batches, penalty, 
        pool = check_choice(pool, c("equations", "average"), call = call))
 }
 
-# Aligns the data with the inputs, checks that the model can be fitted, and fits it.
-fit_kernel_model <- function(formula, data, id, genotypes, inputs, degree, settings, batches,
-                             threads, call = caller_env()) {
+# Aligns the data with the inputs, checks that the model can be fitted, and fits it. `records` has
+# the user's `formula`, `data`, `id`, `weights` and `batches`. A `degree` of NULL is the default.
+fit_kernel_model <- function(records, genotypes, inputs, degree, settings, threads,
+                             call = caller_env()) {
   threads <- resolve_threads(threads, call)
-  complete <- model_rows(formula, data, call)
-  samples <- data_samples(data, id, call)
-  ready <- is_ready(inputs)
-  targets <- lapply(inputs[ready], function(input) kernel_target(input$matrix))
-  matched <- match_targets(samples, genotypes, targets, complete$rows, call)
-  inputs[ready] <- Map(function(input, rows) c(input, list(rows = rows)), inputs[ready],
-                       matched$kernel_rows)
-  design <- model_design(complete$frame[match(matched$data_rows, complete$rows), , drop = FALSE],
-                         call)
-  model <- c(settings, list(y = numeric_trait(design, call), x = design$x, inputs = inputs,
-                            powers = monomial_powers(names(inputs), degree, call)))
-  check_estimable(model, design$trait, call)
-  model$batches <- given_batches(batches, data, matched$data_rows, call)
+  aligned <- align_model(records, genotypes, inputs, call)
+  model <- c(settings, aligned$model)
+  model$powers <- term_powers(model$inputs, degree %||% 1, call)
   columns <- sort(unique(unlist(lapply(inputs, `[[`, "columns"), use.names = FALSE)))
   # Refuses a fit that is too large before its genotypes are read.
   plan_route(model, call, length(columns))
-  if (!all(ready)) {
-    model <- with_stored_genotypes(model, genotypes, matched$rows, columns, threads, call)
+  relatives <- NULL
+  if (length(columns) > 0) {
+    model <- with_stored_genotypes(model, genotypes, aligned$rows, columns, threads, call)
+    aligned$about$variants <- variant_record(genotypes, columns)
+    if (model$sibship && model$basis == "centred" && is.null(model$control$components)) {
+      relatives <- sample_relatives(genotypes, columns, unique(aligned$rows), threads, call)
+    }
   }
+  model$inputs <- with_sibships(model, relatives, columns)
+  model$powers <- term_powers(model$inputs, degree %||% default_degree(model, relatives, call), call)
+  check_estimable(model, aligned$about$trait, call)
   model <- choose_batches(model, call)
-  check_kernels(inputs, threads, call)
-
-  network <- open_inputs(model, threads, call)
-  fit <- add_inference(train_model(model, network, threads, call), network, threads, call)
-  about <- list(trait = design$trait, design = design$recipe, id = id, n_data = samples$n,
-                data_rows = matched$data_rows, samples = samples$ids[matched$data_rows],
-                variants = if (!all(ready)) variant_record(genotypes, columns))
-  new_kernel_fit(fit, about)
+  check_prior(model, call)
+  check_kernels(model$inputs, threads, call)
+  opened <- open_inputs(model, threads, call)
+  fit <- add_inference(train_model(model, opened, threads, call), opened, threads, call)
+  new_kernel_fit(fit, aligned$about)
 }
 
-# The `data_rows` of the samples that `genotypes` (or NULL) and all the `kernels` have, with their
-# `rows` in the first and their `kernel_rows` in the others.
-match_targets <- function(samples, genotypes, kernels, usable, call) {
-  targets <- c(if (!is.null(genotypes)) list(genotypes), unname(kernels))
-  args <- c(if (!is.null(genotypes)) "genotypes", rep("kernels", length(kernels)))
-  matches <- lapply(seq_along(targets), function(i) {
-    suppressMessages(match_samples(samples, targets[[i]], usable, args[i], call),
-                     classes = if (i > 1) "genokern_message" else character())
-  })
-  check_one_order(targets, matches, call)
-  data_rows <- Reduce(intersect, lapply(matches, `[[`, "data_rows"))
-  lost <- length(matches[[1]]$data_rows) - length(data_rows)
-  if (length(data_rows) == 0) abort("samples", "No sample is in every kernel.", call)
-  if (lost > 0) inform("Left out {lost} sample{?s} that {?is/are} not in every kernel.")
-  rows <- lapply(matches, function(found) found$target_rows[match(data_rows, found$data_rows)])
-  list(data_rows = data_rows, rows = rows[[1]], kernel_rows = rows[args == "kernels"])
+# The parts of a `model` that come from the data, its records' `rows` in the genotypes, and what
+# a fit keeps `about` them.
+align_model <- function(records, genotypes, inputs, call) {
+  data <- records$data
+  parts <- split_formula(records$formula, call)
+  complete <- model_rows(parts$fixed, data, call)
+  labels <- lapply(parts$random, group_labels, data, call)
+  weights <- record_weights(records$weights, data, call)
+  usable <- setdiff(complete$rows, unlist(lapply(c(labels, list(weights)), function(x) {
+    which(is.na(x))
+  })))
+  if (length(usable) == 0) abort("data", "No complete row has its weight and groups.", call)
+  samples <- data_samples(data, records$id, call, repeats = TRUE)
+  ready <- is_ready(inputs)
+  targets <- lapply(inputs[ready], function(input) kernel_target(input$matrix))
+  matched <- match_targets(samples, genotypes, targets, usable, call)
+  rows <- matched$data_rows
+  inputs[ready] <- Map(function(input, rows) c(input, list(rows = rows)), inputs[ready],
+                       matched$kernel_rows)
+  groups <- Map(function(labels, variables) group_input(labels[rows], variables = variables),
+                labels, parts$random)
+  inputs <- stats::setNames(c(inputs, groups), input_names(c(inputs, groups), ""))
+  if (length(inputs) == 0) abort("kernel", "The model needs a kernel or a random term.", call)
+  design <- model_design(complete$frame[match(rows, complete$rows), , drop = FALSE], call)
+  model <- list(y = numeric_trait(design, call), x = design$x, inputs = inputs,
+                roots = if (!is.null(weights)) sqrt(weights[rows]),
+                persons = repeated_persons(sample_persons(samples)[rows], groups),
+                batches = given_batches(records$batches, data, rows, call))
+  list(model = model, rows = matched$rows,
+       about = list(trait = design$trait, design = design$recipe, id = records$id,
+                    n_data = samples$n, data_rows = rows, samples = samples$ids[rows],
+                    families = samples$families[rows], columns = label_columns(data, rows)))
 }
 
-# An input without IDs could follow the data or an input with IDs, so those two must agree.
-check_one_order <- function(targets, matches, call) {
-  named <- !vapply(targets, function(target) is.null(target$samples), TRUE)
-  sizes <- vapply(targets, function(target) target$n_samples, 0)
-  moved <- vapply(matches, function(found) any(found$data_rows != found$target_rows), TRUE)
-  if (any(moved & sizes %in% sizes[!named])) {
-    abort("samples", c(
-      "One input has no sample IDs, and the others are not in the order of the data, so its own
-       order is unknown.",
-      i = "Give every kernel and genotype matrix row names."
-    ), call)
+repeated_persons <- function(persons, groups) {
+  persons <- match(persons, unique(persons))
+  if (anyDuplicated(persons) == 0) return(NULL)
+  if (!any(vapply(groups, function(group) identical(group$rows, persons), TRUE))) {
+    inform(c("The {length(persons)} records are of {max(persons)} sample{?s}.",
+             i = "A term like {.code (1 | IID)} keeps what a sample's records share beyond its
+                  genes out of the heritability."))
   }
+  persons
+}
+
+# The columns that could name folds, as numbers that show only which records are alike.
+label_columns <- function(data, rows) {
+  is_labels <- function(x) {
+    is.atomic(x) && is.null(dim(x)) && (!is.double(x) || all(x == round(x), na.rm = TRUE))
+  }
+  # A table of thousands of traits would swell the fit.
+  lapply(utils::head(Filter(is_labels, as.list(data)), 200), function(x) {
+    match(x[rows], unique(x[rows]), incomparables = NA)
+  })
+}
+
+input_names <- function(inputs, defaults) {
+  given <- rlang::names2(inputs)
+  make.unique(c("residual", ifelse(nzchar(given), given, defaults)))[-1]
+}
+
+# Two, unless the products of kernels would be both costly and of no use.
+default_degree <- function(model, relatives, call) {
+  model$powers <- term_powers(model$inputs, 1, call)
+  linear <- model$control$route == "markers" ||
+    hides_interactions(relatives, max(model$rows)) && plan_route(model, call)$route == "markers"
+  if (!linear) return(2)
+  inform("Fitting the linear terms alone, by the marker route. Set {.code degree = 2} for
+          interactions, which so many strangers cannot tell from noise.")
+  1
 }
 
 numeric_trait <- function(design, call) {
@@ -112,7 +151,7 @@ check_estimable <- function(model, trait, call) {
   if (n < needed) {
     abort("data", "This model needs at least {needed} samples, but there {?is/are} {n}.", call)
   }
-  ols <- least_squares(model$x, model$y)
+  ols <- model_least_squares(model)
   if (ols$exact) {
     abort("data", "The trait {.var {trait}} does not vary, given the covariates.", call)
   }
@@ -126,6 +165,17 @@ check_estimable <- function(model, trait, call) {
 }
 
 max_terms <- 100
+
+# The monomials of the inputs, and then each group alone.
+term_powers <- function(inputs, degree, call = caller_env()) {
+  grouped <- is_group(inputs)
+  alone <- diag(length(inputs))
+  rownames(alone) <- names(inputs)
+  products <- if (!all(grouped)) {
+    monomial_powers(names(inputs)[!grouped], degree, call) %*% alone[!grouped, , drop = FALSE]
+  }
+  rbind(products, alone[grouped, , drop = FALSE])
+}
 
 # All monomials of the inputs up to `degree`, lowest first.
 monomial_powers <- function(names, degree, call = caller_env()) {
@@ -148,10 +198,10 @@ monomial_powers <- function(names, degree, call = caller_env()) {
 
 # Copies the analysed genotypes into the model, so that a saved fit needs no files.
 with_stored_genotypes <- function(model, genotypes, rows, columns, threads, call) {
-  view <- genotype_view(genotype_source(genotypes, call), rows, variant_picks(columns))
+  view <- genotype_view(genotype_source(genotypes, call), unique(rows), variant_picks(columns))
   genetic <- !is_ready(model$inputs)
   model$source <- store_genotypes(view, memory_budget(call) / (2 + sum(genetic)), threads, call)
-  model$rows <- seq_along(rows)
+  model$rows <- match(rows, unique(rows))
   model$inputs[genetic] <- lapply(model$inputs[genetic], function(input) {
     input$columns <- match(input$columns, columns)
     input
@@ -161,9 +211,8 @@ with_stored_genotypes <- function(model, genotypes, rows, columns, threads, call
 
 # The model of some of its samples.
 model_subset <- function(model, rows) {
-  model$y <- model$y[rows]
-  model$x <- model$x[rows, , drop = FALSE]
-  model$rows <- model$rows[rows]
+  each <- intersect(c("y", "x", "rows", "roots", "persons"), names(model))
+  model[each] <- lapply(model[each], take_rows, rows)
   ready <- is_ready(model$inputs)
   model$inputs[ready] <- lapply(model$inputs[ready], function(input) {
     input$rows <- input$rows[rows]

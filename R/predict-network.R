@@ -3,6 +3,7 @@
 #   offsets   for each side, what each sample subtracts from each input
 #   powers    a row for each monomial
 #   weights   a column for each kernel, with its weight on each monomial
+#   roots     for each side, what multiplies each sample's entries; NULL if nothing
 
 # The model's inputs, with the recipes learned from its samples. The dense route computes them once.
 open_inputs <- function(model, threads, call = caller_env()) {
@@ -53,6 +54,13 @@ mix_kernels <- function(network, weights) {
 # The network of the one kernel that is the genetic covariance.
 genetic_covariance <- function(network, theta) mix_kernels(network, theta[-length(theta)])
 
+# The network of the weighted records, on its last side.
+weighted_network <- function(network, model) {
+  if (is.null(model$roots)) return(network)
+  replace(network, "roots", list(c(if (length(network$offsets) == 2) list(numeric()),
+                                   list(model$roots))))
+}
+
 # Each kernel times `b`, side by side.
 multiply_kernels <- function(network, b, threads, call = caller_env()) {
   arguments <- list(network = network, b = as.matrix(b), threads = threads)
@@ -82,9 +90,6 @@ kernel_summary <- function(network, threads, call) {
   list(row_means = row_means, sizes = ifelse(sizes > 1e-12 * abs(diagonal), sizes, 0))
 }
 
-# The equations hold squares of variances and of their inverses, which must not overflow.
-is_moderate <- function(x) abs(log10(abs(x))) < 70
-
 # The start of a fit: the `offsets` that centre the inputs, given their overall `centres`, and the
 # terms' `scales` and `sizes`.
 learn_basis <- function(model, opened, threads, call = caller_env()) {
@@ -94,27 +99,38 @@ learn_basis <- function(model, opened, threads, call = caller_env()) {
   if (model$basis == "centred") {
     inputs <- kernel_summary(network, threads, call)
     fit$centres <- colMeans(inputs$row_means)
-    fit$offsets <- centring_offsets(inputs$row_means, fit$centres)
+    fit$offsets <- centring_offsets(inputs$row_means, fit)
     # Centring leaves only rounding error of a constant input, and scaling would magnify it.
     fit$scales[model$powers %*% (inputs$sizes == 0) > 0] <- 0
   }
   fit$sizes <- kernel_summary(term_network(fit, opened$inputs), threads, call)$sizes
-  if (model$basis == "centred") {
-    fit$scales <- ifelse(fit$sizes > 0, 1 / fit$sizes, 0)
-    fit$sizes <- as.double(fit$sizes > 0)
-  }
+  if (model$basis == "centred") unit_terms(fit) else fit
+}
+
+# Scales the genetic terms to a size of one. A group's component stays its own variance.
+unit_terms <- function(fit) {
+  grouped <- drop(fit$model$powers %*% is_group(fit$model$inputs)) > 0
+  fit$scales <- unname(ifelse(fit$sizes > 0, ifelse(grouped, 1, 1 / fit$sizes), 0))
+  fit$sizes <- unname(ifelse(grouped, fit$sizes, as.double(fit$sizes > 0)))
   fit
 }
 
 # A centred kernel is K less both samples' row means, plus the overall mean; each takes half.
-centring_offsets <- function(row_means, centres) sweep(row_means, 2, centres / 2)
+# Groups are not centred.
+centring_offsets <- function(row_means, fit) {
+  offsets <- sweep(row_means, 2, fit$centres / 2)
+  offsets[, is_group(fit$model$inputs)] <- 0
+  offsets
+}
 
 # The network of some samples, holding no others' data, for a worker.
 network_part <- function(network, rows, threads) {
   network$offsets <- list(network$offsets[[1]][rows, , drop = FALSE])
+  if (!is.null(network$roots)) network$roots <- lapply(network$roots, `[`, rows)
   network$inputs <- lapply(network$inputs, function(input) {
     side <- input$sides[[1]]
     side$rows <- side$rows[rows]
+    if (identical(nrow(input$matrix), 0L)) return(ready_input(input$matrix, side$rows))
     if (!is.null(input$matrix)) {
       return(ready_input(unname(input$matrix[side$rows, side$rows]), seq_along(rows)))
     }

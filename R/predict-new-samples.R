@@ -4,8 +4,8 @@
 #' person's prediction does not depend on who else is scored.
 #'
 #' Samples are matched by ID, and variants by ID or else by position, and by alleles. Alleles are
-#' compared by letter: a swapped pair is recounted, and strands are never guessed, so A/T and C/G
-#' variants are used like any other. A variant that lists one allele twice counts everyone as
+#' compared by letter: a swapped pair is recounted, and strands are never guessed. A/T and C/G
+#' variants are refused if their frequencies show them to be on the other strand. A variant that lists one allele twice counts everyone as
 #' homozygous for it. Missing calls take the training mean, and so do variants that cannot be
 #' matched, which a note counts.
 #'
@@ -13,6 +13,9 @@
 #' `alleles` says what it counts, or `check_alleles = FALSE`. If the fit was on a matrix, both must
 #' count the same alleles, and the new genotypes are refused where their frequencies show that they
 #' do not. Without variant IDs, they must also have the same columns.
+#'
+#' An ID may repeat, as for one line in several environments. A group that the fit has not seen has
+#' no effect.
 #'
 #' Summaries in the formula, as in `I(age - mean(age))`, keep their training values. A term that
 #' depends on the other rows in another way, such as `rank(age)`, is refused.
@@ -25,14 +28,14 @@
 #' @param kernels For a fit on ready kernels, a list of matrices with the new people in rows and the
 #'   training samples in columns. Not needed if the fitted kernels named the new people too.
 #' @param se.fit Whether to give standard errors. They take the variance components as known, and
-#'   need ready kernels to have columns for the new people too. On the iterative route they take
+#'   need ready kernels to have columns for the new people too. Off the dense route they take
 #'   about as long as the fit for each few hundred people.
 #' @param id The column of `newdata` that holds sample IDs; by default, as in the fit.
 #' @param min_matched The least share of the training variants that must be matched.
 #' @inheritParams genetic_kernel
 #' @param ... Must be empty.
-#' @return A numeric vector in the order of `newdata`, with `NA` for people who lack genotypes or a
-#'   covariate. With `se.fit`, a list of that `fit`, its `se.fit`, and the `residual.scale`; a new
+#' @return A numeric vector in the order of `newdata`, named by ID, with `NA` for people who lack
+#'   genotypes or a covariate. With `se.fit`, a list of that `fit`, its `se.fit`, and the `residual.scale`; a new
 #'   observation has the variance `se.fit^2 + residual.scale^2`.
 #' @examples
 #' genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)
@@ -55,23 +58,21 @@ predict.genokern_varcomp <- function(object, newdata = NULL, genotypes = NULL, k
     genotypes <- with_alleles(as_genotypes(genotypes), alleles, fit$variants, check_alleles)
   }
   new <- if (is.null(newdata) && is.null(genotypes) && is.null(kernels)) {
-    own_samples(fit$model, order(fit$data_rows))
+    c(own_samples(fit$model, order(fit$data_rows)), list(ids = rownames(fit$blup)))
   } else {
-    new_samples(fit, newdata, genotypes, kernels, id, min_matched)
+    new_samples(fit, newdata, genotypes, kernels, id, min_matched, threads)
   }
   if (check_alleles && !is.null(new$picks)) {
-    model <- fit$model
-    old <- genotype_view(model$source, model$rows, variant_picks(seq_len(model$source$n_variants)))
-    check_counted_alleles(old, genotype_view(new$source, new$rows, new$picks), threads)
+    check_counted_alleles(marker_view(fit$model), marker_view(new), threads)
   }
   values <- predict_blocks(fit, new, se.fit, threads)
   if (se.fit) c(values, residual.scale = sqrt(fit$theta[length(fit$theta)])) else values$fit
 }
 
 predict_blocks <- function(fit, new, with_errors, threads, call = caller_env()) {
-  predicted <- errors <- rep(NA_real_, new$n)
+  predicted <- errors <- stats::setNames(rep(NA_real_, new$n), new$ids)
   for (part in sample_blocks(new, fit$model, call)) {
-    cross <- cross_network(fit, part, threads, call)
+    delayedAssign("cross", cross_network(fit, part, threads, call))
     predicted[part$at] <- predict_samples(fit, part, cross, threads, call)
     if (!all(is.finite(predicted[part$at]))) {
       abort("kernel", "The kernels have missing or infinite values for the new samples.", call)
@@ -80,10 +81,6 @@ predict_blocks <- function(fit, new, with_errors, threads, call = caller_env()) 
   }
   list(fit = predicted, se.fit = errors)
 }
-
-# Samples to predict are `at` some of `n` positions, with covariates `x`. Their genotypes are `rows`
-# of `source`, read through `picks`. Each of their `kernels` has a `matrix` with their `rows`, the
-# training samples' `columns`, and their `own` columns if it has any.
 
 # The samples in blocks whose genotypes take at most a quarter of the memory budget.
 sample_blocks <- function(new, model, call = caller_env()) {
@@ -98,32 +95,24 @@ sample_blocks <- function(new, model, call = caller_env()) {
   })
 }
 
-# Samples of a model, to be predicted from those in `training`.
-own_samples <- function(model, rows, training = seq_along(model$y)) {
-  kernels <- lapply(model$inputs[is_ready(model$inputs)], function(input) {
-    list(matrix = input$matrix, rows = input$rows[rows], own = input$rows[rows],
-         columns = input$rows[training])
-  })
-  list(n = length(rows), at = seq_along(rows), x = model$x[rows, , drop = FALSE],
-       source = model$source, rows = model$rows[rows], kernels = kernels)
-}
-
-new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call = caller_env()) {
-  ready <- is_ready(fit$model$inputs)
-  if (all(ready)) {
+new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, threads,
+                        call = caller_env()) {
+  inputs <- fit$model$inputs
+  if (all(is_ready(inputs))) {
     kernels <- kernels %||% genotypes
     genotypes <- NULL
   } else if (is.null(genotypes)) {
     abort("argument", "Give the new people's {.arg genotypes}.", call)
   }
-  kernels <- cross_kernels(fit$model$inputs[ready], kernels, call)
+  kernels <- cross_kernels(inputs[is_given_kernel(inputs)], kernels, call)
   targets <- lapply(kernels, function(kernel) kernel_target(kernel$matrix))
   newdata <- newdata %||% everyone_in(genotypes %||% targets[[1]], fit, call)
   x <- new_covariates(fit$design, newdata, colnames(fit$model$x), call)
   usable <- which(!is.na(rowSums(x)))
-  new <- list(n = nrow(newdata))
+  samples <- data_samples(newdata, id %||% if (isTRUE(fit$id %in% names(newdata))) fit$id, call,
+                          repeats = TRUE)
+  new <- list(n = nrow(newdata), ids = samples$ids)
   if (length(usable) > 0) {
-    samples <- data_samples(newdata, id %||% if (isTRUE(fit$id %in% names(newdata))) fit$id, call)
     matched <- suppressMessages(match_targets(samples, genotypes, targets, usable, call),
                                 classes = "genokern_message")
     new <- c(new, list(at = matched$data_rows, x = x[matched$data_rows, , drop = FALSE],
@@ -132,9 +121,19 @@ new_samples <- function(fit, newdata, genotypes, kernels, id, min_matched, call 
   lost <- c(`with a missing covariate` = new$n - length(usable),
             `not genotyped` = length(usable) - length(new$at))
   if (any(lost > 0)) inform("No prediction for {sum(lost)} of {new$n} sample{?s}: {tally(lost)}.")
-  if (is.null(genotypes)) return(new)
-  c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
-              source = genotype_source(genotypes, call), dosages = has_dosages(genotypes)))
+  if (!is.null(genotypes)) {
+    new <- c(new, list(picks = align_variants(fit$variants, genotypes, min_matched, call),
+                       source = genotype_source(genotypes, call), dosages = has_dosages(genotypes)))
+  }
+  if (length(usable) == 0) return(new)
+  new$kernels <- c(new$kernels, lapply(inputs[is_group(inputs)], function(input) {
+    new_groups(input, if (is.null(input$variables)) {
+      new_sibship_labels(input, fit$model, new, threads, call)
+    } else {
+      new_group_labels(input$variables, newdata, call)[new$at]
+    })
+  }))
+  new
 }
 
 everyone_in <- function(target, fit, call) {
@@ -163,25 +162,21 @@ cross_network <- function(fit, new, threads, call = caller_env()) {
   network <- input_network(inputs)
   offsets <- network$offsets[[1]]
   if (!is.null(fit$centres)) {
-    offsets <- centring_offsets(kernel_row_means(network, threads, call), fit$centres)
+    offsets <- centring_offsets(kernel_row_means(network, threads, call), fit)
   }
-  genetic_covariance(term_network(fit, inputs, list(offsets, fit$offsets)), fit$theta)
+  term_network(fit, inputs, list(offsets, fit$offsets))
 }
 
 predict_samples <- function(fit, new, cross, threads, call = caller_env()) {
-  drop(new$x %*% fit$coefficients + multiply_kernels(cross, fit$dual, threads, call))
+  drop(new$x %*% fit$coefficients) + rowSums(term_values(fit, new, cross, threads, call))
 }
 
 # k(new, new) - k'V^-1 k, plus the uncertainty of the fixed effects.
 prediction_variance <- function(fit, new, cross, threads, call = caller_env()) {
+  cross <- genetic_covariance(cross, fit$theta)
   own <- kernel_diagonals(own_network(cross, new, names(fit$model$inputs), call), threads, call)
-  model <- choose_route(fit$model, call)
-  arguments <- list(network = genetic_covariance(term_network(fit), fit$theta), cross = cross,
-                    phi = fit$theta[length(fit$theta)], route = model$route,
-                    x = model$x, footprint = footprint(model, call), threads = threads)
-  explained <- run_job(.Call(wrap__network_explained, arguments), "Standard errors", call)
-  gap <- new$x - explained[, -ncol(explained), drop = FALSE]
-  pmax(drop(own) - explained[, ncol(explained)] + rowSums(gap %*% fit$fixed_vcov * gap), 0)
+  explained <- explained_by(fit, term_network(fit), cross, threads, call)
+  pmax(drop(own) - explained$own + fixed_variance(fit, new$x - explained$fixed), 0)
 }
 
 # A network whose diagonal pairs each new sample with itself.

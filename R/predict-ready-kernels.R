@@ -33,6 +33,8 @@ is_kernel <- function(x) is.matrix(x) || inherits(x, "Matrix")
 
 is_ready <- function(inputs) vapply(inputs, function(input) !is.null(input$matrix), TRUE)
 
+is_given_kernel <- function(inputs) vapply(inputs, function(input) length(input$matrix) > 0, TRUE)
+
 # What match_samples() takes.
 kernel_target <- function(kernel) list(samples = rownames(kernel), n_samples = nrow(kernel))
 
@@ -46,7 +48,7 @@ kernel_faults <- list(
 )
 
 check_kernels <- function(inputs, threads, call = caller_env()) {
-  for (name in names(inputs)[is_ready(inputs)]) {
+  for (name in names(inputs)[is_given_kernel(inputs)]) {
     arguments <- c(inputs[[name]], threads = threads)
     fault <- kernel_faults[[run_job(.Call(wrap__kernel_fault, arguments), "Checking", call)]]
     if (!is.null(fault)) {

@@ -5,10 +5,22 @@ footprint <- function(model, call, n_variants = model$source$n_variants %||% 0) 
   ready <- is_ready(model$inputs)
   list(n_samples = length(model$y), n_covariates = ncol(model$x), n_terms = nrow(model$powers),
        n_linear_terms = sum(rowSums(model$powers) == 1), n_genetic_inputs = sum(!ready),
-       has_ready_inputs = any(ready), by_reml = model$method == "reml", n_variants = n_variants,
+       has_ready_inputs = any(is_given_kernel(model$inputs)), by_reml = model$method == "reml",
+       suits_markers = suits_markers(model), n_variants = n_variants,
        n_input_variants = sum(lengths(lapply(model$inputs, `[[`, "columns"))),
-       has_dosages = identical(model$source$format, "double"), largest_batch = largest_batch(model),
+       has_dosages = stores_dosages(model), largest_batch = largest_batch(model),
        budget = memory_budget(call))
+}
+
+stores_dosages <- function(model) identical(model$source$format, "double")
+
+is_whole_reml <- function(model) model$method == "reml" && is.null(largest_batch(model))
+
+# Its vectors have a lane for each of seven terms.
+suits_markers <- function(model) {
+  linear <- is_marker_term(model)
+  all(linear | is_group_term(model), any(linear), length(linear) <= 7, model$basis == "centred",
+      is_whole_reml(model), !stores_dosages(model), model$prior != "sparse")
 }
 
 # The samples in the largest batch, or NULL if the whole sample is fitted at once.
@@ -25,6 +37,13 @@ plan_route <- function(model, call, ...) {
 
 choose_route <- function(model, call = caller_env()) {
   replace(model, "route", plan_route(model, call)$route)
+}
+
+# The model with a route that has kernels, which the marker route does not.
+with_kernel_route <- function(model, call) {
+  arguments <- list(footprint = replace(footprint(model, call), "suits_markers", FALSE),
+                    route = sub("markers", "auto", model$control$route))
+  replace(model, "route", rust_value(.Call(wrap__choose_route, arguments), call)$route)
 }
 
 # A batch must have more samples than covariates, and by more if it is to be solved alone.

@@ -10,6 +10,12 @@
 #' * `"vls"`, variance least squares, brings the model's covariance as close as it can to the
 #'   outer product of the least-squares residuals.
 #'
+#' @section Groups, weights and repeated records:
+#' `(1 | cage)` in the formula adds a term for what the records of a group share, as in lme4; so do
+#' `(1 | line:site)` and `(1 | site/block)`. A record of weight \eqn{w} has the residual variance
+#' \eqn{\phi / w}, and shares of the variance are those of a record of weight one. IDs may repeat,
+#' and the records of one ID share its genotypes.
+#'
 #' @section Batches:
 #' With `batch_size` or `batches`, components are estimated from pairs of samples within batches,
 #' which is faster and less precise. Fixed effects and predictions still use all samples together.
@@ -23,10 +29,11 @@
 #'
 #' @param formula The trait and its covariates, like `y ~ age + sex`. A trait with two values is
 #'   fitted as a linear model; a factor's second level counts as 1.
-#' @param data A data frame with a row for each sample.
+#' @param data A data frame with a row for each record.
 #' @param kernels A symmetric matrix, or a list of up to 100, such as those of [genetic_kernel()]
 #'   and [read_grm()]. Row names, or else column names, are sample IDs. Eigenvalues may fall below
-#'   zero by up to 5% of the mean diagonal.
+#'   zero by up to 5% of the mean diagonal. [glance()][glance.genokern_varcomp] counts them all as
+#'   additive genetic terms, so give a household or the like as `(1 | household)`.
 #' @param id The column of `data` that holds sample IDs; by default `IID` or `id`, else row names.
 #' @param method `"reml"`, `"minque"` or `"vls"`.
 #' @param batch_size The most samples in a random batch; by default there are no batches.
@@ -42,7 +49,8 @@
 #'   * `tolerance` (1e-7) and `max_steps` (100): REML ends once it expects to gain less
 #'     log-likelihood than this, or after this many steps.
 #'   * `components`: variance components to use in place of estimates, the residual's last.
-#'   * `route` (`"auto"`): `"dense"` or `"iterative"`; see [knn_fit()].
+#'   * `route` (`"auto"`): `"dense"`, `"iterative"` or `"markers"`; see [knn_fit()].
+#' @param weights The records' weights, or the name of their column. Zero or `NA` leaves one out.
 #' @inheritParams genetic_kernel
 #' @return A fit of class `genokern_varcomp`, with [methods][tidy.genokern_varcomp] and
 #'   [predict()][predict.genokern_varcomp]. It is plain data, which [saveRDS()] can keep for any
@@ -62,23 +70,19 @@
 #' fit <- varcomp_fit(y ~ 1, people, list(grm = genetic_kernel(genotypes, "grm")))
 #' summary(fit)
 #' @export
-varcomp_fit <- function(formula, data, kernels, id = NULL, method = "reml", batch_size = NULL,
+varcomp_fit <- function(formula, data, kernels = list(), id = NULL, method = "reml", batch_size = NULL,
                         epochs = 1, pool = "equations", batches = NULL, penalty = 0,
-                        control = list(), threads = NULL) {
+                        control = list(), threads = NULL, weights = NULL) {
   call <- rlang::current_env()
   settings <- kernel_settings(method, batch_size, epochs, pool, batches, penalty, control)
   if (is_kernel(kernels)) kernels <- list(kernels)
-  if (!is.list(kernels) || is.data.frame(kernels) || length(kernels) == 0) {
+  if (!is.list(kernels) || is.data.frame(kernels)) {
     abort("kernel", "{.arg kernels} must be a matrix or a list of matrices.")
   }
-  names(kernels) <- input_names(kernels, paste0("K", seq_along(kernels)))
+  names(kernels) <- input_names(kernels, sprintf("K%d", seq_along(kernels)))
   inputs <- Map(function(kernel, name) list(matrix = as_kernel(kernel, name, call = call)), kernels,
                 names(kernels))
-  settings <- c(settings, list(basis = "published", worker_threads = threads))
-  fit_kernel_model(formula, data, id, NULL, inputs, 1, settings, batches, threads)
-}
-
-input_names <- function(inputs, defaults) {
-  given <- rlang::names2(inputs)
-  make.unique(c("residual", ifelse(nzchar(given), given, defaults)))[-1]
+  settings <- c(settings, list(basis = "published", prior = "normal", worker_threads = threads))
+  records <- list(formula = formula, data = data, id = id, weights = weights, batches = batches)
+  fit_kernel_model(records, NULL, inputs, 1, settings, threads)
 }

@@ -1,7 +1,7 @@
 # Who the rows of `data` are: a list of `ids` (NULL if it has none) and their count `n`, with
 # `families` if it has an FID column, and whether the IDs were `numbers`.
 # Fits store it, so that it can be matched to genotypes later.
-data_samples <- function(data, id = NULL, call = caller_env()) {
+data_samples <- function(data, id = NULL, call = caller_env(), repeats = FALSE) {
   column <- id_column(names(data), id, call)
   n <- nrow(data)
   if (is.na(column)) {
@@ -13,7 +13,7 @@ data_samples <- function(data, id = NULL, call = caller_env()) {
   families <- if (!is.na(family) && family != column) {
     informative_families(as_ids(.subset2(data, family), names(data)[family], call), ids)
   }
-  if (anyDuplicated(ids, incomparables = NA) > 0) {
+  if (!repeats && anyDuplicated(ids, incomparables = NA) > 0) {
     check_unique(join_ids(families, ids), cli::format_inline("{.arg data}"), call)
   }
   list(ids = ids, n = n, families = families, numbers = is.numeric(values))

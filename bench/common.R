@@ -1,8 +1,8 @@
 # What the scripts in this folder share. Run them from the repository's root.
 #
 #   GENOKERN_DATA       the folder of real data (docs/benchmarks.md)
-#   GENOKERN_WORKLOADS  the output folder of bench/make-workloads.R
-#   GENOKERN_PEERS      an Rscript that has SKAT, gaston and rrBLUP
+#   GENOKERN_WORKLOADS  the output folder of bench/make-workloads.R and bench/make-biobank.R
+#   GENOKERN_PEERS      an Rscript that has SKAT, MetaSKAT, gaston, rrBLUP and BGLR
 library(genokern)
 
 setting <- function(name) {

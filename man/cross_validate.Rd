@@ -13,7 +13,8 @@ cross_validate(fit, folds = 5, threads = NULL)
 \item{fit}{A fit from \code{\link[=knn_fit]{knn_fit()}} or \code{\link[=varcomp_fit]{varcomp_fit()}}.}
 
 \item{folds}{A number of random folds, which follow \code{\link[=set.seed]{set.seed()}}; a label for each row of the
-fit's \code{data}, such as a family or a site; or \code{"loo"}.}
+fit's \code{data}, such as a family or a site, or the name of a column that holds them; or \code{"loo"}.
+Random folds keep a person's records together.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
 
@@ -24,20 +25,22 @@ fit's \code{data}, such as a family or a site; or \code{"loo"}.}
 \value{
 A data frame with a row for each \code{model} (\code{"covariates"}, \code{"linear"}, \code{"knn"}), giving
 the mean squared error \code{mse} and correlation \code{cor} of the held-out predictions, and \code{auc} for
-a trait with two values. The predictions are its attribute \code{"predictions"}, and \code{plot()} draws
+a trait with two values. \code{difference} is a model's \code{mse} less that of the row above, and
+\code{difference.error} its standard error over people. The predictions are its attribute \code{"predictions"}, and \code{plot()} draws
 them as a ggplot.
 }
 \description{
 Compares the covariates alone, the linear mixed model and the fitted model on held-out samples.
 }
 \details{
-Each fold is refitted from the start: allele frequencies, centring, scaling and variance
-components all come from the other folds. Folds run on the workers of the user's
+Each fold is refitted from the start: allele frequencies, centring, scaling, variance
+components and the prior all come from the other folds. Folds run on the workers of the user's
 \code{future::plan()}. \code{"loo"} leaves out one sample at a time in closed form, re-estimating the fixed
-effects but keeping the rest. It is quicker, a little optimistic, and needs the kernel in memory.
+effects but keeping the rest. It is quicker, a little optimistic, and needs the kernel in memory,
+the normal prior and one record a person.
 
-The linear model is the fit at degree 1, with the product kernel in place of any Gaussian or
-polynomial input.
+The linear model is the fit at degree 1 under the normal prior, with the product kernel in place
+of any Gaussian or polynomial input. Errors are weighted as the records are.
 
 Held-out means run against the samples left out, so a model that predicts nothing, such as an
 intercept alone, has a negative \code{cor}. Compare models by \code{mse}.

@@ -10,7 +10,7 @@ knn_fit(
   genotypes,
   id = NULL,
   input = "product",
-  degree = 2,
+  degree = NULL,
   method = "reml",
   batch_size = NULL,
   epochs = 1,
@@ -19,14 +19,17 @@ knn_fit(
   basis = "centred",
   penalty = 0,
   control = list(),
-  threads = NULL
+  threads = NULL,
+  prior = "auto",
+  weights = NULL,
+  sibship = TRUE
 )
 }
 \arguments{
 \item{formula}{The trait and its covariates, like \code{y ~ age + sex}. A trait with two values is
 fitted as a linear model; a factor's second level counts as 1.}
 
-\item{data}{A data frame with a row for each sample.}
+\item{data}{A data frame with a row for each record.}
 
 \item{genotypes}{A handle from \code{\link[=read_genotypes]{read_genotypes()}}, or a matrix with samples in rows. It may be
 left out if every input is a ready kernel.}
@@ -42,7 +45,9 @@ kernel on each; or a list, named as you like, of
 \item ready kernels, as in \code{\link[=varcomp_fit]{varcomp_fit()}}.
 }}
 
-\item{degree}{The most inputs multiplied in one term. There may be up to 100 terms.}
+\item{degree}{The most inputs multiplied in one term. There may be up to 100 terms. The
+default is 2, or 1 where the marker route is faster and the samples are mostly strangers with
+thousands of independent variants.}
 
 \item{method}{\code{"reml"}, \code{"minque"} or \code{"vls"}.}
 
@@ -68,10 +73,16 @@ penalty of about the number of samples shrinks the components markedly.}
 \item \code{tolerance} (1e-7) and \code{max_steps} (100): REML ends once it expects to gain less
 log-likelihood than this, or after this many steps.
 \item \code{components}: variance components to use in place of estimates, the residual's last.
-\item \code{route} (\code{"auto"}): \code{"dense"} or \code{"iterative"}; see \code{\link[=knn_fit]{knn_fit()}}.
+\item \code{route} (\code{"auto"}): \code{"dense"}, \code{"iterative"} or \code{"markers"}; see \code{\link[=knn_fit]{knn_fit()}}.
 }}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
+
+\item{prior}{The prior on the linear effects: \code{"auto"}, \code{"normal"} or \code{"sparse"}.}
+
+\item{weights}{The records' weights, or the name of their column. Zero or \code{NA} leaves one out.}
+
+\item{sibship}{\code{FALSE} skips the search for siblings, whose time grows with \eqn{n^2}.}
 }
 \value{
 A fit of class \code{genokern_knn}, which is also a \code{\link[=varcomp_fit]{varcomp_fit()}}.
@@ -86,14 +97,46 @@ predicts better.
 The non-linear terms approach the identity as independent variants are added, so they help most
 on a region, a pathway, or related samples.
 }
+\section{Large effects}{
+
+A kernel spreads the effect over all variants, and so underfits major genes. The sparse prior
+lets each variant's linear effect be zero, small or large, and averages over the choices by Gibbs
+sampling, with fixed random numbers. The other terms stay kernels, and the variance components
+and standard errors stay those of the normal prior. \code{"auto"} takes it when some variant is
+significant, after Bonferroni's correction, beside the fitted kernels. It needs the dense route
+and whole-sample REML, and \code{"auto"} tries it on 100 variants or more, up to 250 million genotypes.
+}
+
+\section{Siblings}{
+
+What siblings share would pass for heritability and for interaction. If the variants span the
+genome (see \code{\link[=find_relatives]{find_relatives()}}) and show ten pairs of siblings, the model gets the term
+\code{sibship}. A new person takes the effect of a sibling's sibship, if the fit has one.
+}
+
 \section{Large samples}{
 
 A job may take the memory budget: half of the machine's or container's memory, or
-\code{options(genokern.memory = bytes)}. The dense route stores its kernels, which at the defaults
-takes 32 bytes for each of the \eqn{n^2} pairs. If that does not fit, the iterative route is
-taken, with a note: components come from batches of up to 2,000 samples, and prediction from all
-samples by conjugate gradients, on kernels rebuilt from the genotypes. Its memory grows with
-\eqn{n}, and its time with \eqn{n^2}. Ready kernels need the dense route.
+\code{options(genokern.memory = bytes)}. The route is chosen for it, and for speed:
+\itemize{
+\item The dense route stores its kernels, which at the defaults takes 32 bytes for each of the
+\eqn{n^2} pairs. Ready kernels need it.
+\item The marker route fits product and GRM inputs at degree 1, and groups, by whole-sample REML from
+the packed calls alone. Its time and memory, six bits a call, are linear in samples and in
+variants. Random probes add 7\% to the standard errors, and it has no log-likelihood. It is
+taken from 5,000 samples, where it is the faster.
+\item The iterative route is left for other models that do not fit in memory. Components come from
+batches of up to 2,000 samples, and prediction from all samples by conjugate gradients, on
+kernels rebuilt from the genotypes. Its memory grows with \eqn{n}, and its time with \eqn{n^2}.
+}
+}
+
+\section{Groups, weights and repeated records}{
+
+\code{(1 | cage)} in the formula adds a term for what the records of a group share, as in lme4; so do
+\code{(1 | line:site)} and \code{(1 | site/block)}. A record of weight \eqn{w} has the residual variance
+\eqn{\phi / w}, and shares of the variance are those of a record of weight one. IDs may repeat,
+and the records of one ID share its genotypes.
 }
 
 \section{Methods}{

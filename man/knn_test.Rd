@@ -18,7 +18,7 @@ such terms), giving the score \code{Statistic}, its \code{P.value}, and \code{Lo
 }
 \description{
 Score tests of whether the genetic terms together explain any variance, and whether the terms of
-degree 2 and above explain any beyond the linear ones.
+degree 2 and above explain any beyond the linear ones. Groups and sibships are in both nulls.
 }
 \details{
 Each test adds the sum of its terms, scaled alike, to a null model fitted by REML on the whole

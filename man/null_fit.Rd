@@ -4,7 +4,15 @@
 \alias{null_fit}
 \title{Fit the null model of the set tests}
 \usage{
-null_fit(formula, data, id = NULL, robust = TRUE, case = NULL, kinship = NULL)
+null_fit(
+  formula,
+  data,
+  id = NULL,
+  robust = TRUE,
+  case = NULL,
+  kinship = NULL,
+  polygenic = NULL
+)
 }
 \arguments{
 \item{formula}{The trait and its covariates, such as \code{y ~ age + sex}. It must keep the
@@ -23,6 +31,11 @@ as \code{"case"} or \code{"yes"}; else the one that is not \code{"control"}, \co
 \code{"no"} or the like; else the larger number, \code{TRUE}, or the second level.}
 
 \item{kinship}{Who is related to whom; see below.}
+
+\item{polygenic}{A \code{\link[=knn_fit]{knn_fit()}} of the same people, on variants across the genome. A scan then
+adjusts for its linear part on every chromosome but the tested one, which removes noise and so
+adds power. Each person's own trait is left out of their prediction. A set that spans
+chromosomes is not adjusted.}
 }
 \value{
 A \code{genokern_null}, which is plain data and can be saved. Tests refit it on the samples

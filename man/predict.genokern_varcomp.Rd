@@ -31,7 +31,7 @@ in-sample fit, which overstates accuracy; see \code{\link[=cross_validate]{cross
 training samples in columns. Not needed if the fitted kernels named the new people too.}
 
 \item{se.fit}{Whether to give standard errors. They take the variance components as known, and
-need ready kernels to have columns for the new people too. On the iterative route they take
+need ready kernels to have columns for the new people too. Off the dense route they take
 about as long as the fit for each few hundred people.}
 
 \item{id}{The column of \code{newdata} that holds sample IDs; by default, as in the fit.}
@@ -50,8 +50,8 @@ the \code{\link[=variant_table]{variant_table()}} of the handle that it came fro
 \item{...}{Must be empty.}
 }
 \value{
-A numeric vector in the order of \code{newdata}, with \code{NA} for people who lack genotypes or a
-covariate. With \code{se.fit}, a list of that \code{fit}, its \code{se.fit}, and the \code{residual.scale}; a new
+A numeric vector in the order of \code{newdata}, named by ID, with \code{NA} for people who lack
+genotypes or a covariate. With \code{se.fit}, a list of that \code{fit}, its \code{se.fit}, and the \code{residual.scale}; a new
 observation has the variance \code{se.fit^2 + residual.scale^2}.
 }
 \description{
@@ -60,8 +60,8 @@ person's prediction does not depend on who else is scored.
 }
 \details{
 Samples are matched by ID, and variants by ID or else by position, and by alleles. Alleles are
-compared by letter: a swapped pair is recounted, and strands are never guessed, so A/T and C/G
-variants are used like any other. A variant that lists one allele twice counts everyone as
+compared by letter: a swapped pair is recounted, and strands are never guessed. A/T and C/G
+variants are refused if their frequencies show them to be on the other strand. A variant that lists one allele twice counts everyone as
 homozygous for it. Missing calls take the training mean, and so do variants that cannot be
 matched, which a note counts.
 
@@ -69,6 +69,9 @@ A matrix has no alleles of its own. If the fit was on a handle, a matrix is refu
 \code{alleles} says what it counts, or \code{check_alleles = FALSE}. If the fit was on a matrix, both must
 count the same alleles, and the new genotypes are refused where their frequencies show that they
 do not. Without variant IDs, they must also have the same columns.
+
+An ID may repeat, as for one line in several environments. A group that the fit has not seen has
+no effect.
 
 Summaries in the formula, as in \code{I(age - mean(age))}, keep their training values. A term that
 depends on the other rows in another way, such as \code{rank(age)}, is refused.

@@ -51,7 +51,9 @@ stop at zero, and are somewhat too short for a term of only a few dozen variants
 \item \code{tidy()}: a data frame of \code{term}, \code{estimate} and \code{std.error}. Components have the residual
 variance last, and the further columns described in \code{\link[=varcomp_fit]{varcomp_fit()}}; fixed effects have
 \code{statistic} and \code{p.value}.
-\item \code{glance()}: one row, with \code{heritability}, the genetic terms' share of the variance.
+\item \code{glance()}: one row. \code{heritability} is the share of the variance of the additive genetic terms,
+or \code{NA} if there are none; \code{nonlinear} is that of the other genetic terms, and \code{other} that of
+the groups. \code{prior} is the one that was taken.
 \item \code{coef()} and \code{vcov()}: the fixed effects and their covariance.
 \item \code{fitted()} and \code{residuals()}: in-sample values for the analysed samples, in the order of
 \code{data}. They overstate accuracy; see \code{\link[=cross_validate]{cross_validate()}}.

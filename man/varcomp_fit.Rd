@@ -7,7 +7,7 @@
 varcomp_fit(
   formula,
   data,
-  kernels,
+  kernels = list(),
   id = NULL,
   method = "reml",
   batch_size = NULL,
@@ -16,18 +16,20 @@ varcomp_fit(
   batches = NULL,
   penalty = 0,
   control = list(),
-  threads = NULL
+  threads = NULL,
+  weights = NULL
 )
 }
 \arguments{
 \item{formula}{The trait and its covariates, like \code{y ~ age + sex}. A trait with two values is
 fitted as a linear model; a factor's second level counts as 1.}
 
-\item{data}{A data frame with a row for each sample.}
+\item{data}{A data frame with a row for each record.}
 
 \item{kernels}{A symmetric matrix, or a list of up to 100, such as those of \code{\link[=genetic_kernel]{genetic_kernel()}}
 and \code{\link[=read_grm]{read_grm()}}. Row names, or else column names, are sample IDs. Eigenvalues may fall below
-zero by up to 5\% of the mean diagonal.}
+zero by up to 5\% of the mean diagonal. \link[=glance.genokern_varcomp]{glance()} counts them all as
+additive genetic terms, so give a household or the like as \code{(1 | household)}.}
 
 \item{id}{The column of \code{data} that holds sample IDs; by default \code{IID} or \code{id}, else row names.}
 
@@ -52,10 +54,12 @@ penalty of about the number of samples shrinks the components markedly.}
 \item \code{tolerance} (1e-7) and \code{max_steps} (100): REML ends once it expects to gain less
 log-likelihood than this, or after this many steps.
 \item \code{components}: variance components to use in place of estimates, the residual's last.
-\item \code{route} (\code{"auto"}): \code{"dense"} or \code{"iterative"}; see \code{\link[=knn_fit]{knn_fit()}}.
+\item \code{route} (\code{"auto"}): \code{"dense"}, \code{"iterative"} or \code{"markers"}; see \code{\link[=knn_fit]{knn_fit()}}.
 }}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
+
+\item{weights}{The records' weights, or the name of their column. Zero or \code{NA} leaves one out.}
 }
 \value{
 A fit of class \code{genokern_varcomp}, with \link[=tidy.genokern_varcomp]{methods} and
@@ -84,6 +88,14 @@ components are set to zero, and a negative residual variance is repaired as publ
 \item \code{"vls"}, variance least squares, brings the model's covariance as close as it can to the
 outer product of the least-squares residuals.
 }
+}
+
+\section{Groups, weights and repeated records}{
+
+\code{(1 | cage)} in the formula adds a term for what the records of a group share, as in lme4; so do
+\code{(1 | line:site)} and \code{(1 | site/block)}. A record of weight \eqn{w} has the residual variance
+\eqn{\phi / w}, and shares of the variance are those of a record of weight one. IDs may repeat,
+and the records of one ID share its genotypes.
 }
 
 \section{Batches}{

@@ -4,8 +4,8 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 build_tools r-recommended r-cran-callr r-cran-future r-cran-future.batchtools r-cran-knitr \
-  r-cran-lintr r-cran-rlrsim r-cran-rmarkdown r-cran-testthat r-cran-withr pandoc qpdf plink2 \
-  bcftools
+  r-cran-lintr r-cran-lme4 r-cran-rlrsim r-cran-rmarkdown r-cran-testthat r-cran-withr pandoc \
+  qpdf plink2 bcftools
 cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1 ||
   rustup component add clippy rustfmt
 install_genokern

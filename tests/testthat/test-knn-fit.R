@@ -117,7 +117,7 @@ test_that("what cannot be matched is counted, and too much of it is refused", {
 
   new$age[2] <- NA
   expect_message(predicted <- from_matrix(cohort$g[-150, ]), "2 of 40")
-  expect_identical(which(is.na(predicted)), c(2L, 40L))
+  expect_identical(which(is.na(predicted)), c(s112 = 2L, s150 = 40L))
   expect_error(predict(fit, new), class = "genokern_error_argument")
   expect_error(predict(fit, new_data = new), class = "genokern_error_argument")
 })
@@ -138,8 +138,9 @@ test_that("fits of every earlier format open, and those of a later one are refus
   for (path in list.files(test_path("fixtures"), "^knn-format", full.names = TRUE)) {
     saved <- readRDS(path)
     expect_equal(predict(saved$fit, saved$newdata, saved$genotypes, se.fit = TRUE,
-                         check_alleles = FALSE), saved$predicted)
-    expect_equal(cross_validate(saved$fit, "loo")$mse, saved$mse, tolerance = 1e-5)
+                         check_alleles = FALSE), saved$predicted, ignore_attr = "names")
+    expect_equal(quietly(cross_validate(saved$fit, "loo"))$mse, saved$mse, tolerance = 1e-5)
+    expect_output(print(saved$fit), "network")
   }
   expect_identical(saved$fit$format, fit_on()$format)
   saved$fit$format <- saved$fit$format + 1L
@@ -213,7 +214,9 @@ test_that("fits print, summarise and plot", {
   fit <- fit_on()
   expect_output(print(fit), "degree 2 for y\n110 samples, 25 variants, REML")
   expect_output(print(summary(fit)), "Fixed effects")
-  expect_equal(glance(fit)$heritability, sum(fit$theta[1:2]) / sum(fit$theta))
+  expect_equal(unlist(glance(fit)[c("heritability", "nonlinear", "other")], use.names = FALSE),
+               c(fit$theta[1:2] / sum(fit$theta), 0))
+  expect_equal(glance(fit)$heritability.error, tidy(fit)$share.error[1])
   expect_equal(ggplot2::layer_data(plot(fit))$x, tidy(fit)$share)
   expect_identical(nobs(fit), 110L)
   expect_true(all(tidy(fit, conf.int = TRUE)$conf.low >= 0))
@@ -231,9 +234,10 @@ test_that("predictions take covariates from newdata alone", {
                  class = "genokern_error_data")
   }
   binned <- fit_of("y ~ cut(age, breaks)")
-  expect_equal(predict(binned, data[1:5, ], cohort$g), unname(fitted(binned)[1:5]))
+  expect_equal(predict(binned, data[1:5, ], cohort$g), fitted(binned)[1:5])
   for (blank in list(transform(data[1, ], age = NA), transform(data[1, ], site = NA))) {
-    expect_message(expect_identical(predict(fit, blank, cohort$g), NA_real_), "missing covariate")
+    expect_message(predicted <- predict(fit, blank, cohort$g), "missing covariate")
+    expect_identical(predicted, c(s1 = NA_real_))
   }
 })
 

@@ -18,6 +18,13 @@ test_that("find_relatives() is KING's estimator, and finds just the true pairs",
   expect_identical(find_relatives(as_genome(2L - g), threads = 1), found)
 })
 
+test_that("genetic_pcs() of a few samples are those of prcomp()", {
+  g <- s$g[161:200, ]
+  g <- withr::with_seed(1, replace(g, row(g) <= 20 & col(g) <= 900, rbinom(18000, 2, 0.6)))
+  expected <- prcomp(g)$x[, 1]
+  expect_gt(abs(cor(genetic_pcs(g, 2)$PC1, expected)), 0.99)
+})
+
 test_that("genetic_pcs() follows ancestry and not a large family", {
   family <- sibships(c(25, rep(1, 175)), rep(0.3, 2000))$g
   withr::local_seed(1)

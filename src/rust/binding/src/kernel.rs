@@ -34,6 +34,7 @@ impl<'r> Selection<'r> {
             ("additive", Coding::Additive),
             ("dominant", Coding::Dominant),
             ("recessive", Coding::Recessive),
+            ("rounded", Coding::Rounded),
         ];
         let coding = args.choice("coding", &named)?;
         Ok(Self { rows: args.offsets("rows", source.n_samples())?, source, picks, coding })

@@ -7,6 +7,7 @@ use genokern_core::kernel::Recipe;
 use genokern_core::knn::route::{Footprint, Route};
 use genokern_core::knn::solver::{self, Solver};
 use genokern_core::knn::{Basis, Input, Network};
+use genokern_core::linalg::tiled::column;
 use genokern_core::runtime::Monitor;
 use genokern_core::runtime::memory;
 use genokern_core::varcomp::Gls;
@@ -25,6 +26,7 @@ enum OwnedInput<'r> {
 pub struct OwnedNetwork<'r> {
     inputs: Vec<OwnedInput<'r>>,
     offsets: Vec<MatRef<'r, f64>>,
+    roots: Vec<&'r [f64]>,
     monomials: Vec<Vec<u32>>,
     weights: MatRef<'r, f64>,
 }
@@ -34,7 +36,9 @@ fn input<'r>(args: &Args<'r>) -> Result<OwnedInput<'r>> {
         return genetic_input(args).map(|(recipe, sides)| OwnedInput::Genetic(recipe, sides));
     }
     let matrix = args.matrix("matrix")?;
-    let mut limits = [matrix.nrows(), matrix.ncols()].into_iter();
+    let mut limits = [matrix.nrows(), matrix.ncols()]
+        .map(|len| if len == 0 { i32::MAX as usize } else { len })
+        .into_iter();
     Ok(OwnedInput::Ready(
         matrix,
         args.each("sides", |side| side.offsets("rows", limits.next().unwrap_or(0)))?,
@@ -51,7 +55,12 @@ impl<'r> OwnedNetwork<'r> {
             (0..inputs.len()).flat_map(repeated).collect()
         };
         let monomials = (0..powers.nrows()).map(factors).collect();
-        Ok(Self { inputs, offsets: args.matrices("offsets")?, monomials, weights })
+        let roots = args
+            .or_empty("roots", Args::matrices)?
+            .into_iter()
+            .map(|roots| column(roots, 0))
+            .collect();
+        Ok(Self { inputs, roots, offsets: args.matrices("offsets")?, monomials, weights })
     }
 
     pub fn borrow(&self) -> Network<'_> {
@@ -65,7 +74,13 @@ impl<'r> OwnedNetwork<'r> {
             }
         });
         let (offsets, weights) = (self.offsets.clone(), self.weights);
-        Network { inputs: inputs.collect(), offsets, monomials: &self.monomials, weights }
+        Network {
+            inputs: inputs.collect(),
+            offsets,
+            roots: self.roots.clone(),
+            monomials: &self.monomials,
+            weights,
+        }
     }
 }
 
@@ -91,8 +106,12 @@ pub fn gls_list(gls: Gls) -> List {
     )
 }
 
-const ROUTES: [(&str, Option<Route>); 3] =
-    [("auto", None), ("dense", Some(Route::Dense)), ("iterative", Some(Route::Iterative))];
+const ROUTES: [(&str, Option<Route>); 4] = [
+    ("auto", None),
+    ("dense", Some(Route::Dense)),
+    ("iterative", Some(Route::Iterative)),
+    ("markers", Some(Route::Markers)),
+];
 
 /// What `footprint()` describes.
 pub fn footprint(args: &Args) -> Result<Footprint> {
@@ -104,6 +123,7 @@ pub fn footprint(args: &Args) -> Result<Footprint> {
         n_linear_terms: args.number("n_linear_terms")?,
         n_genetic_inputs: args.number("n_genetic_inputs")?,
         has_ready_inputs: args.flag("has_ready_inputs")?,
+        suits_markers: args.flag("suits_markers")?,
         by_reml: args.flag("by_reml")?,
         n_variants: [args.number("n_variants")?, args.number("n_input_variants")?],
         has_dosages: args.flag("has_dosages")?,
@@ -122,9 +142,9 @@ fn rank(args: &Args) -> Result<Option<usize>> {
 fn choose_route(args: List) -> Robj {
     reply(args, |args| {
         let footprint = footprint(args)?;
-        let iterative = footprint.route(args.choice("route", &ROUTES)?)? == Route::Iterative;
+        let route = Some(footprint.route(args.choice("route", &ROUTES)?)?);
         Ok(list!(
-            route = if iterative { "iterative" } else { "dense" },
+            route = ROUTES.iter().find(|named| named.1 == route).map(|named| named.0),
             batch_size = footprint.batch_size(),
             sizes = [footprint.dense_bytes(), footprint.budget].map(memory::in_words).to_vec()
         ))

@@ -130,16 +130,16 @@ fn families<'r>(args: &Args<'r>, n: usize) -> Result<Families<'r>> {
 }
 
 #[extendr]
-fn family_sizes(args: List) -> Robj {
+fn family_labels(args: List) -> Robj {
     reply(args, |args| {
         let n = args.count("n")?;
-        let sizes = null::family_sizes(&args.offsets("first", n)?, &args.offsets("second", n)?, n);
-        Ok(sizes.into_iter().map(|size| size as i32).collect::<Vec<_>>())
+        let (first, second) = (args.offsets("first", n)?, args.offsets("second", n)?);
+        Ok(crate::reply::from_one(&null::family_labels(&first, &second, n)))
     })
 }
 
 extendr_module! {
     mod null;
     fn fit_null;
-    fn family_sizes;
+    fn family_labels;
 }

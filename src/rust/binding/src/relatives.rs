@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use extendr_api::prelude::*;
-use genokern_core::Result;
-use genokern_core::geno::{Source, plink};
-use genokern_core::relatives::markers::{self, Marker};
+use genokern_core::geno::plink;
+use genokern_core::kernel::View;
+use genokern_core::relatives::markers;
 use genokern_core::relatives::{king, pcs, pedigree};
 
-use crate::args::Args;
+use crate::args::require;
 use crate::geno::open_source;
 use crate::job::{start, task};
+use crate::kernel::Selection;
 use crate::reply::{doubles, from_one, matrix};
 
 /// Among `columns`, which come in runs of one chromosome.
@@ -25,7 +26,6 @@ fn choose_markers(args: List) -> Robj {
                 list!(
                     columns =
                         all.iter().map(|marker| marker.variant as i32 + 1).collect::<Vec<_>>(),
-                    means = doubles(&all, |marker| marker.mean),
                     heterozygosity = doubles(&all, |marker| marker.heterozygosity),
                     independent = Raw::from_bytes(
                         &all.iter().map(|marker| marker.independent.into()).collect::<Vec<u8>>()
@@ -36,37 +36,17 @@ fn choose_markers(args: List) -> Robj {
     })
 }
 
-/// The genotypes, and what `choose_markers` gave.
-fn marked_source<'r>(args: &Args<'r>) -> Result<(Box<dyn Source + 'r>, Vec<Marker>)> {
-    let (source, list) = (open_source(&args.list("genotypes")?)?, args.list("markers")?);
-    let figures = list
-        .doubles("means")?
-        .iter()
-        .zip(list.doubles("heterozygosity")?)
-        .zip(list.bytes("independent")?);
-    let marker =
-        |(variant, ((&mean, &heterozygosity), &independent)): (u32, ((&f64, &f64), &u8))| Marker {
-            variant: variant as usize,
-            mean,
-            heterozygosity,
-            independent: independent != 0,
-        };
-    let markers = list
-        .offsets("columns", source.n_variants())?
-        .into_iter()
-        .zip(figures)
-        .map(marker)
-        .collect();
-    Ok((source, markers))
+fn views<'s>(sides: &'s [Selection]) -> Vec<View<'s>> {
+    sides.iter().map(Selection::view).collect()
 }
 
+/// Within one of the `sides`, or between two.
 #[extendr]
 fn close_relatives(args: List) -> Robj {
     start(args, |args| {
-        let (source, markers) = marked_source(args)?;
-        let rows = args.offsets("rows", source.n_samples())?;
+        let sides = args.each("sides", Selection::new)?;
         task(
-            move |monitor| king::find(&*source, &rows, &markers, monitor),
+            move |monitor| king::find(&views(&sides), monitor),
             |pairs| {
                 let side = |of: fn(&king::Pair) -> u32| {
                     from_one(&pairs.iter().map(of).collect::<Vec<_>>())
@@ -82,12 +62,23 @@ fn close_relatives(args: List) -> Robj {
     })
 }
 
+/// The two `sides` have the markers to find relatives by, and those of the components.
 #[extendr]
 fn ancestry_components(args: List) -> Robj {
     start(args, |args| {
-        let ((source, markers), count) = (marked_source(args)?, args.count("count")?);
+        let (sides, count) = (args.each("sides", Selection::new)?, args.count("count")?);
         task(
-            move |monitor| pcs::components(&*source, &markers, count, monitor),
+            move |monitor| {
+                let [for_kinship, all] = &views(&sides)[..] else {
+                    return require(false).map(|()| faer::Mat::new());
+                };
+                pcs::components(
+                    all,
+                    &king::find(std::slice::from_ref(for_kinship), monitor)?,
+                    count,
+                    monitor,
+                )
+            },
             |scores| matrix(scores.as_ref()),
         )
     })

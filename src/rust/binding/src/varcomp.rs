@@ -37,7 +37,7 @@ fn map_batches<'r, A: Send + Sync + 'r, T: Send + 'r, R: Into<Robj>>(
     })
 }
 
-fn reml_settings(args: &Args) -> Result<Settings> {
+pub fn reml_settings(args: &Args) -> Result<Settings> {
     let control = args.list("control")?;
     let (floor, tolerance) = (control.number("floor")?, control.number("tolerance")?);
     Ok(Settings { floor, tolerance, max_steps: control.count("max_steps")? })

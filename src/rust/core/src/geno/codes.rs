@@ -13,6 +13,15 @@ const FRACTION: u8 = 4;
 /// The code of each count of the first allele, and the count of each code.
 pub const CODES: [u8; 3] = [NONE, ONE, TWO];
 pub const DOSAGES: [f64; 4] = [2.0, f64::NAN, 1.0, 0.0];
+/// Those of the four codes in each byte.
+pub static FOUR_DOSAGES: [[f64; 4]; 256] = {
+    let (mut table, mut at) = ([[0.0; 4]; 256], 0);
+    while at < 1024 {
+        table[at / 4][at % 4] = DOSAGES[(at / 4) >> (2 * (at % 4)) & 3];
+        at += 1;
+    }
+    table
+};
 /// The low bit of every code in a word.
 pub const LOW: u64 = 0x5555_5555_5555_5555;
 

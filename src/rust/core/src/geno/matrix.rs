@@ -32,9 +32,14 @@ impl<'a> Matrix<'a> {
             if let Some((row, value)) = first_invalid(matrix.calls(variant)) {
                 let message = format!(
                     "Genotypes must lie in [0, 2], with NA or 9 for a missing call, \
-                     but row {}, column {} holds {value}.",
+                     but row {}, column {} holds {value}.{}",
                     row + 1,
-                    variant + 1
+                    variant + 1,
+                    if value == -1.0 {
+                        " If the markers are coded -1, 0 and 1, add 1 to them."
+                    } else {
+                        ""
+                    }
                 );
                 return Err(Error::new(Kind::Genotypes, message));
             }

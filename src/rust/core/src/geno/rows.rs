@@ -1,6 +1,6 @@
 //! Some of a source's samples, in any order, read in one of two forms whatever their storage.
 
-use super::codes::{self, DOSAGES};
+use super::codes::{self, DOSAGES, FOUR_DOSAGES};
 use super::{Calls, Reader, Source};
 use crate::Result;
 
@@ -90,8 +90,12 @@ impl Genotypes<'_> {
         match self {
             Self::Dosages(dosages) => out.copy_from_slice(dosages),
             Self::Hard(words) => {
-                let bytes = bytemuck::cast_slice(words);
-                (0..out.len()).for_each(|i| out[i] = DOSAGES[usize::from(codes::at(bytes, i))]);
+                let values = bytemuck::cast_slice(words)
+                    .iter()
+                    .map(|&byte: &u8| &FOUR_DOSAGES[usize::from(byte)]);
+                let ((fours, rest), mut values) = (out.as_chunks_mut(), values);
+                fours.iter_mut().zip(&mut values).for_each(|(four, values)| *four = *values);
+                rest.iter_mut().zip(values.flatten()).for_each(|(out, &value)| *out = value);
             }
         }
     }

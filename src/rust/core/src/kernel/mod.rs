@@ -9,6 +9,7 @@
 
 mod dosage;
 mod lookup;
+mod markers;
 mod pairs;
 mod panel;
 mod planes;
@@ -17,6 +18,7 @@ mod recipe;
 mod stored;
 mod view;
 
+pub use markers::Markers;
 pub use pairs::{Pairs, fill};
 pub use planes::Planes;
 pub use recipe::{KernelType, Recipe};

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::geno::codes::{self, DOSAGES, LOW, MISSING};
 use crate::geno::{Calls, Genotypes, RowReader, Rows, Source};
+use crate::linalg::{add_scaled, dot, vectorised};
 use crate::runtime::Monitor;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,6 +83,30 @@ impl<'a> View<'a> {
         ViewReader { view: self, reader: self.rows.reader(self.source), words: Vec::new() }
     }
 
+    /// `G'x`, with `G` less its `means`. For many products, [`Markers`](super::Markers) is faster.
+    pub fn scores(&self, means: &[f64], x: &[f64], monitor: &Monitor) -> Result<Vec<f64>> {
+        let of_variant = |(reader, values): &mut (ViewReader, Vec<f64>), variant: usize| {
+            monitor.check()?;
+            reader.centred(variant, means[variant], values).map(|()| dot(values, x))
+        };
+        (0..self.n_variants())
+            .into_par_iter()
+            .map_init(|| (self.reader(), vec![0.0; x.len()]), of_variant)
+            .collect()
+    }
+
+    /// `G b`, likewise.
+    pub fn times(&self, means: &[f64], b: &[f64], monitor: &Monitor) -> Result<Vec<f64>> {
+        let (mut reader, mut values) = (self.reader(), vec![0.0; self.n_samples()]);
+        let mut sum = values.clone();
+        for variant in (0..self.n_variants()).filter(|&variant| b[variant] != 0.0) {
+            monitor.check()?;
+            reader.centred(variant, means[variant], &mut values)?;
+            add_scaled(&mut sum, b[variant], &values);
+        }
+        Ok(sum)
+    }
+
     pub fn moments(&self, monitor: &Monitor) -> Result<Vec<Moments>> {
         let of_variant = |reader: &mut ViewReader, variant| {
             monitor.check()?;
@@ -124,6 +149,16 @@ impl ViewReader<'_> {
             }
         }
         Ok(genotypes)
+    }
+
+    /// Writes a variant less its `mean`, with zero in the gaps.
+    pub fn centred(&mut self, variant: usize, mean: f64, out: &mut [f64]) -> Result<()> {
+        self.read(variant)?.write(out);
+        vectorised(
+            #[inline(always)]
+            || out.iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { *x - mean }),
+        );
+        Ok(())
     }
 
     /// Writes a variant in bed codes, as many as `out` holds; false if it has dosages.

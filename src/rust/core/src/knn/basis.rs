@@ -99,10 +99,25 @@ impl<'a> Basis<'a> {
         }
         for kernel in kernels {
             expand(&tiles, &self.terms(kernel).collect::<Vec<_>>(), out.rb_mut());
+            self.weigh(&rows, &columns, out.rb_mut());
             work(kernel, out.as_ref());
         }
         spare().push(room);
         Ok(())
+    }
+
+    fn weigh(&self, rows: &Range<usize>, columns: &Range<usize>, mut tile: MatMut<'_, f64>) {
+        let (Some(left), Some(right)) = (self.network.roots.first(), self.network.roots.last())
+        else {
+            return;
+        };
+        for (j, own) in right.iter().skip(columns.start).take(columns.len()).enumerate() {
+            let other = |i: usize| left.get(rows.start + i).unwrap_or(&1.0);
+            column_mut(tile.rb_mut(), j)
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, x)| *x *= own * other(i));
+        }
     }
 
     /// The weights and factors of the monomials in a kernel.
@@ -174,7 +189,8 @@ impl<'a> Basis<'a> {
         let [(1.0, &[input])] = self.terms(kernel).collect::<Vec<_>>()[..] else { return None };
         let Opened::Ready { matrix, rows, .. } = self.inputs[input as usize] else { return None };
         let uncentred = self.offsets()[0].col(input as usize).norm_max() == 0.0;
-        let block = consecutive(rows).filter(|_| uncentred)?;
+        let unweighted = self.network.roots.iter().all(|roots| roots.is_empty());
+        let block = consecutive(rows).filter(|_| uncentred && unweighted && matrix.nrows() > 0)?;
         Some(matrix.get(block.clone(), block))
     }
 
@@ -253,10 +269,16 @@ fn consecutive(rows: &[u32]) -> Option<Range<usize>> {
 fn copy_tile(matrix: MatRef<'_, f64>, rows: &[u32], columns: &[u32], mut out: MatMut<'_, f64>) {
     let run = consecutive(rows);
     for (at, &j) in columns.iter().enumerate() {
-        let (values, out) = (column(matrix, j as usize), column_mut(out.rb_mut(), at));
+        let (values, out) = (|| column(matrix, j as usize), column_mut(out.rb_mut(), at));
         match &run {
-            Some(run) => out.copy_from_slice(&values[run.clone()]),
-            None => out.iter_mut().zip(rows).for_each(|(out, &i)| *out = values[i as usize]),
+            _ if matrix.nrows() == 0 => {
+                out.iter_mut().zip(rows).for_each(|(out, &i)| *out = f64::from(i == j))
+            }
+            Some(run) => out.copy_from_slice(&values()[run.clone()]),
+            None => {
+                let values = values();
+                out.iter_mut().zip(rows).for_each(|(out, &i)| *out = values[i as usize]);
+            }
         }
     }
 }

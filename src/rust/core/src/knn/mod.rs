@@ -6,9 +6,11 @@ mod basis;
 pub mod batch;
 pub mod errors;
 mod iterative;
+pub mod marker_reml;
 mod network;
 pub mod route;
 pub mod solver;
+pub mod sparse;
 
 pub use basis::{Basis, Kernels};
 pub use network::{Input, Network};

@@ -1,6 +1,6 @@
 //! How a model fits the memory budget. The dense route stores its kernels. The iterative route
 //! estimates variance components from batches, and rebuilds the kernel tile by tile for each step
-//! of conjugate gradients.
+//! of conjugate gradients. The marker route, for linear terms, needs no kernel at all.
 
 use super::errors::EXACT_SAMPLES;
 use crate::runtime::memory;
@@ -11,11 +11,17 @@ const LEAST_BATCH: f64 = 200.0;
 const MOST_BATCH: f64 = 2000.0;
 /// Beyond this the preconditioner costs more than the passes that it saves.
 const MOST_RANK: f64 = 2000.0;
+/// With fewer samples the dense route takes seconds, and has no probes' noise.
+const MARKERS_FROM: f64 = 5000.0;
+/// Seconds on one core: for each pair of samples and variant of a dense kernel, for each cubed
+/// sample of dense REML, and for each call on the marker route.
+const COSTS: [f64; 3] = [2e-12, 2e-11, 2e-8];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Route {
     Dense,
     Iterative,
+    Markers,
 }
 
 /// The sizes of a model, and the bytes that it may take.
@@ -28,6 +34,7 @@ pub struct Footprint {
     pub n_genetic_inputs: f64,
     pub has_ready_inputs: bool,
     pub by_reml: bool,
+    pub suits_markers: bool,
     /// The variants stored, and those that the inputs copy from them.
     pub n_variants: [f64; 2],
     pub has_dosages: bool,
@@ -64,11 +71,29 @@ impl Footprint {
         self.genotype_bytes() + self.square() * self.n_genetic_inputs + work
     }
 
+    fn prefers_markers(self) -> bool {
+        let (n, m) = (self.n_samples, self.n_variants[1]);
+        let is_faster = n >= MARKERS_FROM && COSTS[2] * m < n * (COSTS[0] * m + COSTS[1] * n);
+        self.suits_markers && (is_faster || self.dense_bytes() > self.budget)
+    }
+
     /// The route to take, or the refusal.
     pub fn route(self, wanted: Option<Route>) -> Result<Route> {
         if wanted == Some(Route::Iterative) && self.has_ready_inputs {
             let message = "The iterative route needs genotypes, not ready kernels.";
             return Err(Error::new(Kind::Argument, message));
+        }
+        if wanted == Some(Route::Markers) && !self.suits_markers {
+            let message = "The marker route needs hard calls, whole-sample REML, the centred basis, and up to seven \
+                           terms that are linear in the markers or are groups.";
+            return Err(Error::new(Kind::Argument, message));
+        }
+        if wanted.map_or(self.prefers_markers(), |route| route == Route::Markers) {
+            // The calls are held three times, beside some twenty panels of vectors.
+            let bytes =
+                self.n_samples * (0.75 * self.n_variants[0] + 1300.0 + 32.0 * self.n_covariates);
+            return memory::check(bytes, self.budget, "This fit", "Use fewer variants or samples.")
+                .map(|()| Route::Markers);
         }
         let fits = self.has_ready_inputs || self.dense_bytes() <= self.budget;
         if wanted.map_or(fits, |route| route == Route::Dense) {

@@ -34,6 +34,14 @@ fn covariance(basis: &Basis<'_>, phi: f64) -> Result<Dense> {
     Ok(matrix)
 }
 
+/// The Cholesky factor of `V`.
+pub fn factor(basis: &Basis<'_>, phi: f64) -> Result<Dense> {
+    let mut factor = covariance(basis, phi)?;
+    cholesky::factorise(factor.as_mut(), basis.monitor)?
+        .then_some(factor)
+        .ok_or_else(not_positive_definite)
+}
+
 impl<'a> Solver<'a> {
     /// Factorises `V`, or if `rank` is given, builds a preconditioner of that rank.
     pub fn new(
@@ -45,13 +53,7 @@ impl<'a> Solver<'a> {
         let basis = Basis::open(network, monitor)?;
         let route = match rank {
             Some(rank) => Route::Iterative(Preconditioner::new(network, &basis, phi, rank)?),
-            None => {
-                let mut factor = covariance(&basis, phi)?;
-                if !cholesky::factorise(factor.as_mut(), monitor)? {
-                    return Err(not_positive_definite());
-                }
-                Route::Dense(factor)
-            }
+            None => Route::Dense(factor(&basis, phi)?),
         };
         Ok(Self { basis, phi, route })
     }

@@ -52,8 +52,13 @@ fn connected(first: &[u32], second: &[u32], n: usize) -> Vec<Vec<u32>> {
         .collect()
 }
 
-pub fn family_sizes(first: &[u32], second: &[u32], n: usize) -> Vec<usize> {
-    connected(first, second, n).iter().map(Vec::len).collect()
+/// For each sample, the first member of its family.
+pub fn family_labels(first: &[u32], second: &[u32], n: usize) -> Vec<u32> {
+    let mut labels: Vec<u32> = (0..n as u32).collect();
+    for members in connected(first, second, n) {
+        members.iter().for_each(|&member| labels[member as usize] = members[0]);
+    }
+    labels
 }
 
 impl Kinship<'_> {

@@ -19,7 +19,7 @@ mod survival;
 mod whitener;
 
 pub use fit::{Data, Fit, Response};
-pub use kinship::{Kinship, family_sizes};
+pub use kinship::{Kinship, family_labels};
 pub use latent::Link;
 pub use law::{Law, Outcomes};
 pub use model::{Contrasts, Model, Null, Nulls, Trait};

@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::markers::Marker;
 use super::samples::Samples;
-use crate::geno::Source;
+use crate::kernel::View;
 use crate::kernel::popcount::{self, COLUMNS, Group, ROWS};
 use crate::linalg::tiled::pieces;
 use crate::linalg::vectorised;
@@ -18,8 +17,6 @@ use crate::{Error, Kind, Result};
 
 /// Between the second and third degrees: 2^-3.5.
 pub const LEAST_KINSHIP: f64 = 0.088_388_347_648;
-/// These give a kinship to 0.01, and take 2 kB for each sample.
-pub(super) const MOST_MARKERS: usize = 8192;
 /// On 2,048 markers a kinship has an error of 0.02, so this cut keeps 99.8% of the pairs whose
 /// kinship is 0.1, and about one stranger in 200.
 const SCREEN_WORDS: usize = 32;
@@ -39,21 +36,16 @@ pub struct Pair {
     pub ibs0: f64,
 }
 
-/// Pairs among `rows`, by their places there.
-pub fn find(
-    source: &dyn Source,
-    rows: &[u32],
-    markers: &[Marker],
-    monitor: &Monitor,
-) -> Result<Vec<Pair>> {
-    pairs(&Samples::read(source, rows, (markers, MOST_MARKERS), monitor)?, monitor)
-}
-
-pub(super) fn pairs(samples: &Samples, monitor: &Monitor) -> Result<Vec<Pair>> {
+/// Pairs within one view or, given two, between them, by their places among all the samples. Any
+/// first part of the markers must be spread over the genome.
+pub fn find(views: &[View], monitor: &Monitor) -> Result<Vec<Pair>> {
+    let (samples, first) = (&Samples::read(views, monitor)?, views[0].n_samples());
     let (n, screen, found) = (samples.count(), Screen::new(samples), AtomicUsize::new(0));
-    let tiles: Vec<_> = pieces(0..n, TILE)
-        .flat_map(|rows| pieces(0..rows.end, TILE).map(move |columns| (rows.clone(), columns)))
-        .collect();
+    let start = if views.len() > 1 { first } else { 0 };
+    let beside = |rows: Range<usize>| {
+        pieces(0..first.min(rows.end), TILE).map(move |columns| (rows.clone(), columns))
+    };
+    let tiles: Vec<_> = pieces(start..n, TILE).flat_map(beside).collect();
     monitor.plan(tiles.len());
     let in_tile = |(rows, columns): (Range<usize>, Range<usize>)| {
         let pairs: Vec<Pair> = screen
@@ -88,7 +80,7 @@ impl<'a> Screen<'a> {
             samples.of(sample).0[..words].iter().map(|word| f64::from(word.count_ones())).sum()
         };
         let mut homozygotes: Vec<f64> = (0..samples.count()).map(count).collect();
-        homozygotes.resize(samples.count().next_multiple_of(ROWS), f64::NAN);
+        homozygotes.resize(samples.count() + ROWS, f64::NAN);
         Self { samples, words, homozygotes }
     }
 
@@ -108,7 +100,7 @@ impl<'a> Screen<'a> {
         let (left, right) =
             (self.groups::<ROWS>(rows.clone()), self.groups::<COLUMNS>(columns.clone()));
         let (count, mut passing) = (popcount::counter(), Vec::new());
-        let markers = self.samples.markers.len().min(64 * self.words) as f64;
+        let markers = self.samples.n_markers.min(64 * self.words) as f64;
         vectorised(
             #[inline(always)]
             || {
@@ -120,7 +112,7 @@ impl<'a> Screen<'a> {
                         .step_by(COLUMNS)
                         .take_while(|&first| first < first_row + ROWS);
                     for (b, first_column) in right.chunks(self.words).zip(earlier) {
-                        for (products, j) in count(a, b, 1).iter().zip(first_column..) {
+                        for (products, j) in count(a, b, 1).iter().zip(first_column..columns.end) {
                             let other = self.homozygotes[j];
                             let passes = |i: usize| {
                                 let fewer = markers - if own[i] > other { own[i] } else { other };

@@ -26,18 +26,17 @@ const LOOK_BACK: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Marker {
     pub variant: usize,
-    pub mean: f64,
     /// Its heterozygotes over those expected.
     pub heterozygosity: f64,
     pub independent: bool,
 }
 
 /// Dosages are rounded to calls.
-pub fn view<'a>(source: &'a dyn Source, rows: Vec<u32>, picks: &'a [Option<Pick>]) -> View<'a> {
+fn view<'a>(source: &'a dyn Source, rows: Vec<u32>, picks: &'a [Option<Pick>]) -> View<'a> {
     View::new(source, rows, picks, Coding::Rounded)
 }
 
-pub fn picks(variants: impl Iterator<Item = usize>) -> Vec<Option<Pick>> {
+fn picks(variants: impl Iterator<Item = usize>) -> Vec<Option<Pick>> {
     variants.map(|variant| Some(Pick { variant, offset: 0.0, slope: 1.0 })).collect()
 }
 
@@ -61,18 +60,13 @@ pub fn choose(
             monitor.check()?;
             for (at, &variant) in (first..).zip(own) {
                 let Genotypes::Hard(words) = reader.read(at)? else { continue };
-                let Some((mean, heterozygosity)) = if_good(codes::count(words, n)) else {
+                let Some(heterozygosity) = if_good(codes::count(words, n)) else {
                     continue;
                 };
                 let centred = Centred::new(words, n);
                 let independent =
                     recent.iter().all(|other| centred.squared_correlation(other) <= LINKED);
-                markers.push(Marker {
-                    variant: variant as usize,
-                    mean,
-                    heterozygosity,
-                    independent,
-                });
+                markers.push(Marker { variant: variant as usize, heterozygosity, independent });
                 recent.extend(independent.then_some(centred));
                 recent.drain(..recent.len().saturating_sub(LOOK_BACK));
                 break;
@@ -84,13 +78,14 @@ pub fn choose(
     Ok(chromosomes.par_iter().map(on_chromosome).collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn if_good(counts: [usize; 4]) -> Option<(f64, f64)> {
+/// Its heterozygotes over those expected.
+fn if_good(counts: [usize; 4]) -> Option<f64> {
     let [two, missing, one, none] = counts.map(|count| count as f64);
     let called = two + one + none;
     let frequency = (2.0 * two + one) / (2.0 * called);
     let good = frequency.min(1.0 - frequency) >= LEAST_MAF
         && called >= LEAST_CALL_RATE * (called + missing);
-    good.then(|| (2.0 * frequency, one / called / (2.0 * frequency * (1.0 - frequency))))
+    good.then(|| one / called / (2.0 * frequency * (1.0 - frequency)))
 }
 
 /// Each count less one, with zero in the gaps, as two planes of bits.

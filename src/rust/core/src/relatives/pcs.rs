@@ -1,74 +1,58 @@
 //! Principal components of ancestry. They are learned on samples of whom no two are close
 //! relatives, so that no family becomes a component, and everyone is then projected on them.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
-use rayon::prelude::*;
+use faer::{Mat, MatRef, Par};
 
-use super::king::{self, Pair};
-use super::markers::Marker;
-use super::samples::Samples;
+use super::king::Pair;
 use crate::Result;
-use crate::geno::Source;
-use crate::linalg::operator::deflate;
-use crate::linalg::single::convert;
-use crate::linalg::{eigen, vectorised};
+use crate::kernel::{Markers, View};
+use crate::linalg::eigen;
+use crate::linalg::lanes::{LANES, Lanes};
+use crate::linalg::operator::{deflate, view};
+use crate::linalg::tiled::pieces;
 use crate::runtime::Monitor;
 use crate::runtime::random::mix;
 
 /// Passes over the genotypes, each of which adds a block to a Krylov subspace. After six, an axis
 /// whose variance is twice the noise's is right to three digits.
 const PASSES: usize = 6;
-/// Faint axes need all the markers that there are, as long as they fit in this.
-const MOST_BYTES: usize = 1 << 30;
-/// Samples decoded at a time, and the shares that are summed in a fixed order.
-const TILE: usize = 64;
-const SHARES: usize = 16;
+/// Fainter axes need more, which are taken while all passes read no more calls than this, a
+/// second's work, and the subspace stays small.
+const CHEAP_CALLS: usize = 2_000_000_000;
+const CHEAP_WIDTH: usize = 400;
 
 /// A column for each component, with a variance of one among the unrelated.
 pub fn components(
-    source: &dyn Source,
-    markers: &[Marker],
+    all: &View,
+    relatives: &[Pair],
     count: usize,
     monitor: &Monitor,
 ) -> Result<Mat<f64>> {
-    let everyone: Vec<u32> = (0..source.n_samples() as u32).collect();
-    let most = (4 * MOST_BYTES / everyone.len()).max(king::MOST_MARKERS);
-    let samples = Samples::read(source, &everyone, (markers, most), monitor)?;
-    let mut chosen = unrelated(&king::pairs(&samples, monitor)?, everyone.len());
+    let (n, markers) =
+        (all.n_samples(), Markers::read(all, monitor)?.expect("dosages are rounded"));
+    let mut chosen = unrelated(relatives, n);
     // In a closed population the families are the structure.
-    if chosen.len() <= (everyone.len() / 4).max(count) {
-        chosen.clone_from(&everyone);
+    if chosen.iter().filter(|&&chosen| chosen).count() <= (n / 4).max(count) {
+        chosen.fill(true);
     }
-    let genotypes = Standardised::new(&samples).centred_on(&chosen, monitor)?;
-    let loadings = convert(genotypes.leading_axes(&chosen, count, monitor)?.as_ref(), |x| x as f32);
-    let of_tile = |tile: &mut Mat<f32>, rows: &[u32]| {
-        monitor.check().map(|()| genotypes.decode(rows, tile).transpose() * &loadings)
-    };
-    let tiles = everyone
-        .par_chunks(TILE)
-        .map_init(|| genotypes.tile(), of_tile)
-        .collect::<Result<Vec<_>>>()?;
-    let mut scores =
-        Mat::from_fn(everyone.len(), count, |i, j| f64::from(tiles[i / TILE][(i % TILE, j)]));
+    let scales =
+        markers.means.iter().map(|mean| (mean * (1.0 - mean / 2.0)).sqrt().recip()).collect();
+    let genotypes = Standardised { markers, scales, chosen, monitor };
+    let mut scores = by_panels(genotypes.leading_axes(count)?.as_ref(), n, |b| genotypes.times(b))?;
     for j in 0..count {
         let column = scores.col_as_slice_mut(j);
-        let moment = |of: &dyn Fn(f64) -> f64| {
-            chosen.iter().map(|&i| of(column[i as usize])).sum::<f64>() / chosen.len() as f64
-        };
-        let mean = moment(&|x| x);
+        let own =
+            || column.iter().zip(&genotypes.chosen).filter(|(_, chosen)| **chosen).map(|(x, _)| x);
+        let moment = |power| own().map(|x| x.powi(power)).sum::<f64>() / own().count() as f64;
         // The longer tail is the positive one, so that the sign follows from the data.
-        let unit = moment(&|x| (x - mean).powi(2))
-            .sqrt()
-            .max(f64::MIN_POSITIVE)
-            .copysign(moment(&|x| (x - mean).powi(3)));
-        column.iter_mut().for_each(|x| *x = (*x - mean) / unit);
+        let unit = moment(2).sqrt().max(f64::MIN_POSITIVE).copysign(moment(3));
+        column.iter_mut().for_each(|x| *x /= unit);
     }
     Ok(scores)
 }
 
 /// Takes those with the fewest relatives first.
-fn unrelated(pairs: &[Pair], n: usize) -> Vec<u32> {
+fn unrelated(pairs: &[Pair], n: usize) -> Vec<bool> {
     let mut relatives = vec![Vec::new(); n];
     for pair in pairs {
         relatives[pair.first as usize].push(pair.second as usize);
@@ -77,118 +61,82 @@ fn unrelated(pairs: &[Pair], n: usize) -> Vec<u32> {
     let (mut order, mut taken): (Vec<usize>, _) = ((0..n).collect(), vec![false; n]);
     order.sort_by_key(|&i| relatives[i].len());
     order.into_iter().for_each(|i| taken[i] = !relatives[i].iter().any(|&j| taken[j]));
-    (0..n as u32).filter(|&i| taken[i as usize]).collect()
+    taken
 }
 
-/// `Z`: each count less its mean, over its binomial deviation, and zero where it is missing.
+/// What `product` makes of each eight columns of `b`.
+fn by_panels(
+    b: MatRef<'_, f64>,
+    height: usize,
+    product: impl Fn(Vec<Lanes>) -> Result<Vec<Lanes>>,
+) -> Result<Mat<f64>> {
+    let mut out = Mat::zeros(height, b.ncols());
+    for columns in pieces(0..b.ncols(), LANES) {
+        let entry = |i: usize, lane: usize| {
+            if lane < columns.len() { b[(i, columns.start + lane)] } else { 0.0 }
+        };
+        let image =
+            product((0..b.nrows()).map(|i| Lanes::from_fn(|lane| entry(i, lane))).collect())?;
+        out.get_mut(.., columns.clone()).copy_from(view(&image).subcols(0, columns.len()));
+    }
+    Ok(out)
+}
+
+/// `Z`: each count over its binomial deviation, less its mean among the `chosen`.
 struct Standardised<'a> {
-    samples: &'a Samples,
-    /// The value of a heterozygote, and what one more allele adds.
-    centres: Vec<f32>,
-    steps: Vec<f32>,
+    markers: Markers,
+    scales: Vec<f64>,
+    chosen: Vec<bool>,
+    monitor: &'a Monitor,
 }
 
-impl<'a> Standardised<'a> {
-    fn new(samples: &'a Samples) -> Self {
-        let step = |marker: &Marker| (marker.mean * (1.0 - marker.mean / 2.0)).sqrt().recip();
-        let padded = |value: &dyn Fn(&Marker) -> f64| {
-            (0..64 * samples.n_words)
-                .map(|at| samples.markers.get(at).map_or(0.0, value) as f32)
-                .collect()
-        };
-        Self {
-            samples,
-            centres: padded(&|marker| (1.0 - marker.mean) * step(marker)),
-            steps: padded(&step),
-        }
+impl Standardised<'_> {
+    fn scaled(&self, b: Vec<Lanes>) -> Vec<Lanes> {
+        b.into_iter().zip(&self.scales).map(|(b, &scale)| b * scale).collect()
     }
 
-    /// The markers' means are everyone's, and the gap to those of `rows` would be a component.
-    fn centred_on(mut self, rows: &[u32], monitor: &Monitor) -> Result<Self> {
-        let (mut tile, mut sums) = (self.tile(), faer::Col::<f32>::zeros(self.steps.len()));
-        for rows in rows.chunks(TILE) {
-            monitor.check()?;
-            sums += self.decode(rows, &mut tile) * faer::Col::<f32>::ones(rows.len());
-        }
-        self.centres
-            .iter_mut()
-            .zip(sums.iter())
-            .for_each(|(centre, sum)| *centre -= sum / rows.len() as f32);
-        Ok(self)
+    /// `Z b`
+    fn times(&self, b: Vec<Lanes>) -> Result<Vec<Lanes>> {
+        let image = self.markers.times(&self.scaled(b), self.monitor)?;
+        let own = || image.iter().zip(&self.chosen).filter(|(_, chosen)| **chosen);
+        let mean =
+            own().fold(Lanes::default(), |sum, (&x, _)| sum + x) * (own().count() as f64).recip();
+        Ok(image.iter().map(|&x| x - mean).collect())
     }
 
-    fn tile(&self) -> Mat<f32> {
-        Mat::zeros(self.steps.len(), TILE)
+    /// `Z'Z b` over the chosen.
+    fn gram_times(&self, b: Vec<Lanes>) -> Result<Vec<Lanes>> {
+        let own: Vec<Lanes> = self
+            .times(b)?
+            .into_iter()
+            .zip(&self.chosen)
+            .map(|(x, &chosen)| x * f64::from(chosen))
+            .collect();
+        self.markers.scores(&own, self.monitor).map(|scores| self.scaled(scores))
     }
 
-    /// A column for each of `rows`.
-    fn decode<'t>(&self, rows: &[u32], tile: &'t mut Mat<f32>) -> MatRef<'t, f32> {
-        for (at, &row) in rows.iter().enumerate() {
-            let (homozygous, sign) = self.samples.of(row as usize);
-            let words = bytemuck::cast_slice::<_, u32>(homozygous)
-                .iter()
-                .zip(bytemuck::cast_slice::<_, u32>(sign));
-            let values =
-                self.centres.as_chunks::<32>().0.iter().zip(self.steps.as_chunks::<32>().0);
-            let out = tile.col_as_slice_mut(at).as_chunks_mut::<32>().0;
-            vectorised(
-                #[inline(always)]
-                || {
-                    for ((out, (homozygous, sign)), (centres, steps)) in
-                        out.iter_mut().zip(words).zip(values)
-                    {
-                        let [two, none, called] =
-                            [homozygous & sign, homozygous & !sign, homozygous | !sign];
-                        for bit in 0..32 {
-                            let when = |bits: u32, value: f32| {
-                                if bits & 1 << bit != 0 { value } else { 0.0 }
-                            };
-                            out[bit] = when(called, centres[bit]) + when(two, steps[bit])
-                                - when(none, steps[bit]);
-                        }
-                    }
-                },
-            );
-        }
-        tile.subcols(0, rows.len())
-    }
-
-    /// `Z'Z b` over some samples.
-    fn gram_times(&self, rows: &[u32], b: MatRef<'_, f64>, monitor: &Monitor) -> Result<Mat<f64>> {
-        let b = convert(b, |x| x as f32);
-        let of_share = |rows: &[u32]| {
-            let (mut tile, mut sum) = (self.tile(), Mat::zeros(b.nrows(), b.ncols()));
-            for rows in rows.chunks(TILE) {
-                monitor.check()?;
-                let z = self.decode(rows, &mut tile);
-                matmul(&mut sum, Accum::Add, z, z.transpose() * &b, 1.0, Par::Seq);
-            }
-            monitor.advance(1).map(|()| convert(sum.as_ref(), f64::from))
-        };
-        let shares = rows
-            .par_chunks(rows.len().div_ceil(SHARES))
-            .map(of_share)
-            .collect::<Result<Vec<_>>>()?;
-        Ok(shares.into_iter().reduce(|a, b| a + b).expect("there are samples"))
-    }
-
-    fn leading_axes(&self, rows: &[u32], count: usize, monitor: &Monitor) -> Result<Mat<f64>> {
-        let m = self.steps.len();
-        let width = (count + 6).next_multiple_of(16).min(m);
-        let passes = PASSES.min(m / width);
+    fn leading_axes(&self, count: usize) -> Result<Mat<f64>> {
+        let m = self.scales.len();
+        let width = (count + 6).next_multiple_of(LANES).min(m);
+        let cheap = (CHEAP_CALLS / (m * self.chosen.len())).min(CHEAP_WIDTH / width);
+        let passes = PASSES.max(cheap).min(m / width);
         let (mut basis, mut images) =
             (Mat::zeros(m, passes * width), Mat::zeros(m, passes * width));
-        let mut block = Mat::from_fn(m, width, |i, j| mix(mix(j as u64) ^ i as u64) as i64 as f64);
-        monitor.plan(passes * SHARES);
+        let mut block = Mat::zeros(m, width);
+        self.monitor.plan(passes);
         for start in (0..passes).map(|pass| pass * width) {
+            // Noise makes the first block, and a new one once few samples' axes are all found.
+            let noise = |i: usize, j: usize| mix(mix((start + j) as u64) ^ i as u64) as i64 as f64;
+            block += Mat::from_fn(m, width, noise) * (1e-27 * block.norm_max().max(1.0));
             // Twice, because the new part of a converged block is only rounding.
             for _ in 0..2 {
                 deflate(basis.subcols(0, start), block.as_mut());
                 block = block.qr().compute_thin_Q();
             }
             basis.subcols_mut(start, width).copy_from(&block);
-            block = self.gram_times(rows, block.as_ref(), monitor)?;
+            block = by_panels(block.as_ref(), m, |b| self.gram_times(b))?;
             images.subcols_mut(start, width).copy_from(&block);
+            self.monitor.advance(1)?;
         }
         let vectors = eigen((basis.transpose() * images).as_ref(), Par::Seq)?.vectors;
         Ok(basis * vectors.reverse_cols().subcols(0, count))

@@ -1,11 +1,9 @@
-//! Each sample's calls at the independent markers, as bits.
+//! Each sample's calls at some markers, as bits.
 
 use rayon::prelude::*;
 
-use super::markers::{self, Marker};
 use crate::Result;
-use crate::geno::Source;
-use crate::kernel::Planes;
+use crate::kernel::{Planes, View};
 use crate::linalg::tiled::pieces;
 use crate::runtime::{Monitor, memory};
 
@@ -13,8 +11,7 @@ use crate::runtime::{Monitor, memory};
 const CHUNK: usize = 512;
 
 pub struct Samples {
-    /// Any first part of them is spread over the genome.
-    pub markers: Vec<Marker>,
+    pub n_markers: usize,
     pub n_words: usize,
     /// For each sample, the words that mark homozygotes and then those of the signs, as in
     /// [`Planes`]. Places past the last marker are missing.
@@ -22,36 +19,30 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn read(
-        source: &dyn Source,
-        rows: &[u32],
-        (markers, most): (&[Marker], usize),
-        monitor: &Monitor,
-    ) -> Result<Self> {
-        let mut spread: Vec<(usize, Marker)> =
-            markers.iter().copied().filter(|marker| marker.independent).enumerate().collect();
-        spread.sort_by_key(|(at, _)| at.reverse_bits());
-        let markers: Vec<Marker> =
-            spread.into_iter().take(most).map(|(_, marker)| marker).collect();
-        let (n_words, mut picks) = (
-            markers.len().div_ceil(64).max(1),
-            markers::picks(markers.iter().map(|marker| marker.variant)),
-        );
-        picks.resize(64 * n_words, None);
-        let (view, mut bits) = (
-            markers::view(source, rows.to_vec(), &picks),
-            memory::filled(2 * n_words * rows.len(), 0)?,
-        );
-        for chunk in pieces(0..picks.len(), CHUNK) {
-            let planes = Planes::read(&view, chunk.clone(), monitor)?.expect("dosages are rounded");
-            bits.par_chunks_mut(2 * n_words).enumerate().for_each(|(sample, own)| {
-                for (from, to) in (chunk.start / 64..chunk.end / 64).enumerate() {
-                    let word = planes.word(from, sample..sample + 1);
-                    (own[to], own[n_words + to]) = (word.homozygous[0], word.sign[0]);
-                }
-            });
+    /// The samples of one view after another's. Their dosages must be rounded.
+    pub fn read(views: &[View], monitor: &Monitor) -> Result<Self> {
+        let n_markers = views[0].n_variants();
+        let n_words = n_markers.div_ceil(64).max(1);
+        let mut bits =
+            memory::filled(2 * n_words * views.iter().map(View::n_samples).sum::<usize>(), 0)?;
+        let mut rest = &mut bits[..];
+        for view in views {
+            let own = rest
+                .split_off_mut(..2 * n_words * view.n_samples())
+                .expect("there is room for all");
+            for chunk in pieces(0..n_markers, CHUNK) {
+                let planes =
+                    Planes::read(view, chunk.clone(), monitor)?.expect("dosages are rounded");
+                own.par_chunks_mut(2 * n_words).enumerate().for_each(|(sample, own)| {
+                    for (from, to) in (chunk.start / 64..chunk.end.div_ceil(64)).enumerate() {
+                        let word = planes.word(from, sample..sample + 1);
+                        let past = u64::MAX.unbounded_shl((n_markers - 64 * to) as u32);
+                        (own[to], own[n_words + to]) = (word.homozygous[0], word.sign[0] | past);
+                    }
+                });
+            }
         }
-        Ok(Self { markers, n_words, bits })
+        Ok(Self { n_markers, n_words, bits })
     }
 
     pub fn count(&self) -> usize {

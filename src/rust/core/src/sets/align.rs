@@ -89,7 +89,12 @@ pub fn align(
             let rank = (evidence, position(known.loci, at) == position(new.loci, column as usize));
             Some((
                 rank,
-                Recount { column, offset, slope, lettered: evidence != Evidence::NoLetters },
+                Recount {
+                    column,
+                    offset,
+                    slope,
+                    lettered: evidence != Evidence::NoLetters && !is_palindrome(known.alleles(at)),
+                },
             ))
         };
         let mut candidates: Vec<_> = columns.iter().filter_map(ranked).collect();
@@ -113,6 +118,11 @@ pub fn align(
         (claims[&recount.column] == (rank, 1)).then_some(recount).ok_or(Unmatched::Repeated)
     };
     Ok(best.into_iter().map(|found| found.and_then(sole)).collect())
+}
+
+/// A/T and C/G read the same from the other strand, with their counts swapped.
+fn is_palindrome(alleles: [&[u8]; 2]) -> bool {
+    matches!(&alleles.concat().to_ascii_uppercase()[..], b"AT" | b"TA" | b"CG" | b"GC")
 }
 
 /// Names like `chr:pos:ref:alt`.
