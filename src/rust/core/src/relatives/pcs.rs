@@ -122,7 +122,7 @@ impl Standardised<'_> {
         let passes = PASSES.max(cheap).min(m / width);
         let (mut basis, mut images) =
             (Mat::zeros(m, passes * width), Mat::zeros(m, passes * width));
-        let mut block = Mat::zeros(m, width);
+        let mut block = Mat::<f64>::zeros(m, width);
         self.monitor.plan(passes);
         for start in (0..passes).map(|pass| pass * width) {
             // Noise makes the first block, and a new one once few samples' axes are all found.
