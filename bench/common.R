@@ -22,6 +22,12 @@ seconds <- function(code, times = 3) {
   median(vapply(seq_len(times), run, 0))
 }
 
+# The most memory that this process has held, from Linux's /proc.
+peak_gb <- function() {
+  line <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("[^0-9]", "", line)) * 1024 / 1e9
+}
+
 # fun(...) in the R that has the peers, on one thread.
 in_peer_r <- function(fun, ...) {
   file <- tempfile(fileext = ".rds")

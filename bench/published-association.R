@@ -84,13 +84,16 @@ subgroup_tables <- list(
     wss = c(0.154, 0.618, 0.769), log = c(0.115, 0.149, 0.428)
   ))
 )
-subgroups <- function(table, weights) {
-  setting <- subgroup_tables[[table]]
-  trait <- function(g) {
+subgroup_trait <- function(setting, weights) {
+  function(g) {
     simulate_phenotype(g, effects = "subgroup", groups = groups, weights = omega[[weights]],
                        effect_sd = setting$sd / if (on_rare(weights)) 100 else 1,
                        causal = sample(ncol(g), ncol(g) / 2))
   }
+}
+subgroups <- function(table, weights) {
+  setting <- subgroup_tables[[table]]
+  trait <- subgroup_trait(setting, weights)
   ours <- vapply(names(regions), function(region) {
     power(200, trait, weights, c(three, "CAR, robust"), region)
   }, numeric(4))
@@ -100,6 +103,16 @@ subgroups <- function(table, weights) {
 }
 report(title("Tables 2.2 and 2.3, power of GGRF / SKAT / CAR; robust CAR on chr7 / chr20", 200),
        tabulate_cases(crossed(table = names(subgroup_tables), weights = names(omega)), subgroups))
+
+# The trait comes from another segment in other people, so every rejection is false.
+unrelated_gene <- function(weights) {
+  trait <- subgroup_trait(subgroup_tables[["2.3"]], weights)
+  p <- p_values(2000, function(g) trait(draw_segment(regions$chr7)), weights,
+                c("CAR", "CAR, robust"))
+  setNames(sprintf("%.3f, %.4f", rowMeans(p <= 0.05), rowMeans(p <= 0.001)), rownames(p))
+}
+report(title("Table 2.3's traits against unrelated genes, size at 0.05 and 0.001", 2000),
+       tabulate_cases(crossed(weights = "wss"), unrelated_gene))
 
 with_sd <- function(cases, weights, rare, common) {
   cases$sd <- ifelse(on_rare(weights), rare[cases$sd], common[cases$sd])

@@ -7,11 +7,6 @@ n <- if (length(given) > 0) given[1] else 50000L
 threads <- if (length(given) > 1) given[2] else 1L
 options(genokern.threads = threads, genokern.memory = min(4e9, 16 * n^2))
 
-peak_gb <- function() {
-  line <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
-  as.numeric(gsub("[^0-9]", "", line)) * 1024 / 1e9
-}
-
 set.seed(1)
 genotypes <- simulate_genotypes(n + n %/% 10, 4000, min_maf = 0.01, chromosomes = 8,
                                 file = tempfile(fileext = ".bed"))

@@ -22,15 +22,6 @@ peer_times <- function(matrices, pheno) {
   c(skat = time("davies"), burden = time("Burden"), skato = time("SKATO"))
 }
 
-peak_megabytes <- function(name, tests) {
-  callr::r(function(stem, formula, tests) {
-    library(genokern)
-    null <- null_fit(formula, read_phenotypes(paste0(stem, ".pheno")))
-    scan_sets(read_genotypes(paste0(stem, ".bed")), read_sets(paste0(stem, ".SetID")), null, tests)
-    as.double(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE))) / 1000
-  }, list(workload(name), formula, tests))
-}
-
 time_workload <- function(name, sets, width, sampled) {
   geno <- read_genotypes(workload(name, ".bed"))
   pheno <- read_phenotypes(workload(name, ".pheno"))
@@ -55,6 +46,3 @@ time_workload <- function(name, sets, width, sampled) {
 
 time_workload("study", sets = 1000, width = 400, sampled = 50)
 time_workload("cohort", sets = 100, width = 200, sampled = 6)
-report("Peak memory on cohort, with the mapped file",
-       data.frame(Test = c("car", "ggrf"),
-                  MB = c(peak_megabytes("cohort", "car"), peak_megabytes("cohort", "ggrf"))))

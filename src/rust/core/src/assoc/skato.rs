@@ -9,6 +9,7 @@ use crate::null::Null;
 use crate::optim::integrate;
 use crate::quadform::{Spectrum, Tail};
 
+/// The grid of the SKAT package's `SKATO`, so that the two can be compared.
 const RHO: [f64; 7] = [0.0, 0.01, 0.04, 0.09, 0.25, 0.5, 1.0];
 /// The integral divides by `1 - ρ`.
 const LARGEST_RHO: f64 = 0.999;

@@ -11,6 +11,7 @@ use super::{KernelType, Recipe};
 use crate::linalg::tiled::{column, column_mut, pieces};
 use crate::linalg::vectorised;
 
+/// Left samples at a time, whose sums stay in registers.
 const LANES: usize = 32;
 
 pub fn add(

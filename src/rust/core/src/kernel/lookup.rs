@@ -11,6 +11,7 @@ use super::popcount::Side;
 use super::{KernelType, Recipe};
 use crate::linalg::tiled::{column_mut, pieces};
 
+/// Left samples at a time: enough to pay for each look-up, and few enough for registers.
 const LANES: usize = 32;
 /// The groups of four variants in a word.
 const TABLES: usize = 16;

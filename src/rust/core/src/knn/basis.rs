@@ -15,6 +15,7 @@ use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 use crate::runtime::memory::{self, Dense};
 
+/// A tile of an input takes half a megabyte, which a core's cache holds.
 const HEIGHT: usize = 128;
 const WIDTH: usize = 512;
 

@@ -11,6 +11,7 @@ use crate::runtime::memory::{self, Dense};
 use crate::varcomp::not_positive_definite;
 use crate::{Error, Kind, Result};
 
+/// Predictions then agree with the dense route's to nine digits; a few dozen passes are usual.
 const LIMITS: Limits = Limits { tolerance: 1e-9, max_passes: 2000 };
 
 /// `V ≈ C W^-1 C' + d I`, where `C` is the kernel against a few landmark samples and `W` that

@@ -17,6 +17,7 @@ use super::tiled::{Part, add_product, for_each_tile, pieces};
 use crate::Result;
 use crate::runtime::Monitor;
 
+/// Wide enough for products to run at full speed, and short enough to cancel between.
 const BLOCK: usize = 192;
 
 /// Overwrites `A` with `L`, where `A = L L'`; false if `A` is not positive definite.

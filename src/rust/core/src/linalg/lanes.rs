@@ -7,6 +7,7 @@ use faer::c64;
 
 use super::{dot, vectorised};
 
+/// Doubles in the widest vector register, and in a cache line.
 pub const LANES: usize = 8;
 
 /// One entry of a vector, or of eight vectors side by side.

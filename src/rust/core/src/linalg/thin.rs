@@ -6,6 +6,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::tiled::column;
 
+/// Sixteen running sums, which stay in registers.
 const TILE: usize = 4;
 /// Beyond this the columns leave the cache, and packing pays.
 const MOST_COLUMNS: usize = 256;

@@ -15,6 +15,7 @@ use crate::linalg::dot;
 use crate::null::Null;
 use crate::runtime::Monitor;
 
+/// Neighbours' scores are so correlated that a finer grid would find nothing more.
 const SUPREMUM_GRID: [f64; 7] = [-0.9, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9];
 
 /// The test of one set and trait, at any γ.
