@@ -15,9 +15,12 @@ predict.genokern_sieve <- function(object, newdata = NULL, threads = NULL, ...) 
   object <- current_sieve(object)
   if (...length() > 0) abort("argument", "Only {.arg newdata} and {.arg threads} are supported.")
   if (is.null(newdata)) return(object$fitted.values)
-  x <- new_covariates(object$recipe, newdata, colnames(object$x))
-  arguments <- list(x = x, network = object$network, threads = resolve_threads(threads))
-  values <- run_job(.Call(wrap__sieve_predict, arguments), "Predicting")
+  network_values(object, new_covariates(object$recipe, newdata, colnames(object$x)), threads)
+}
+
+network_values <- function(fit, x, threads = NULL, call = caller_env()) {
+  arguments <- list(x = x, network = fit$network, threads = resolve_threads(threads, call))
+  values <- run_job(.Call(wrap__sieve_predict, arguments), "Predicting", call)
   replace(values, !stats::complete.cases(x), NA)
 }
 

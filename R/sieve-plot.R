@@ -1,8 +1,12 @@
 #' Plot a sieve regression
 #'
 #' Draws each input's partial effect: the prediction when that input is set to a value, averaged
-#' over up to 200 rows of the data. With one input this is the fitted curve, drawn over the data.
-#' Averaging hides pure interactions; `by` shows them.
+#' over up to 200 rows of the data. Averaging hides pure interactions; `by` shows them.
+#'
+#' The points are up to 2,000 rows' residuals, added to the curve. With one input they are the data
+#' themselves. The band is a pointwise 95% interval, from the network's curvature at its fitted
+#' weights. It assumes errors of equal variance, and is too narrow for an effect that the weight
+#' decay has smoothed away, so use [sieve_test()] to judge an input. A subgradient fit has no band.
 #'
 #' @param x A fit from [sieve_fit()].
 #' @param inputs Names of the variables to draw; by default the first 12. A matrix has a panel
@@ -10,7 +14,7 @@
 #' @param by The name of another variable. Effects are then drawn at each of its levels, or at
 #'   its 10th, 50th and 90th percentiles if it is numeric with more than five values.
 #' @param ... Unused.
-#' @return A ggplot, whose `data` holds the curves.
+#' @return A ggplot, whose `data` holds the curves, with their band in `low` and `high`.
 #' @examples
 #' set.seed(1)
 #' plot(sieve_fit(dist ~ speed, cars))
@@ -22,17 +26,21 @@ plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
   if (length(axes) == 0) abort("data", "The fit's formula names no variable that can be drawn.")
   group <- if (!is.null(by)) axes[[check_choice(by, names(axes))]]
   shown <- shown_axes(axes[!names(axes) %in% by], inputs)
-  curves <- do.call(rbind, lapply(shown, partial_effects, fit = x, group = group))
-  curves$input <- factor(curves$input, unique(curves$input))
-  rownames(curves) <- NULL
+  layers <- bind_layers(lapply(shown, partial_effects, fit = x, group = group))
+  layers <- lapply(layers, function(layer) {
+    layer$input <- factor(layer$input, unique(layers$curves$input))
+    `rownames<-`(layer, NULL)
+  })
+  curves <- layers$curves
 
-  mapping <- ggplot2::aes(.data$position, .data$effect, colour = .data$group)
-  plot <- ggplot2::ggplot(curves, if (is.null(by)) mapping[c("x", "y")] else mapping)
-  if (length(axes) == 1) plot <- plot + observed_points(x, axes[[1]])
-  plot + effect_layers(curves) +
+  mapping <- ggplot2::aes(.data$position, .data$effect, colour = .data$group, fill = .data$group)
+  ggplot2::ggplot(curves, if (is.null(by)) mapping[c("x", "y")] else mapping) +
+    ggplot2::geom_point(data = layers$points, size = point_size(length(x$y)), stroke = 0,
+                        alpha = 0.4, na.rm = TRUE, show.legend = FALSE) +
+    effect_layers(curves) +
     ggplot2::scale_x_continuous(breaks = axis_breaks(curves)) +
     ggplot2::facet_wrap("input", scales = "free_x", strip.position = "bottom") +
-    ggplot2::labs(x = NULL, y = x$trait, colour = by) +
+    ggplot2::labs(x = NULL, y = x$trait, colour = by, fill = by) +
     ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank(),
                    panel.spacing.x = ggplot2::unit(1, "lines"))
 }
@@ -64,54 +72,7 @@ shown_axes <- function(axes, inputs, call = caller_env()) {
 
 is_categorical <- function(values) is.factor(values) || is.character(values) || is.logical(values)
 
-evenly <- function(n, most) unique(round(seq(1, n, length.out = min(n, most))))
-
-set_axis <- function(rows, axis, values) {
-  if (is.null(axis$column)) {
-    rows[[axis$variable]] <- values
-  } else {
-    rows[[axis$variable]][, axis$column] <- values
-  }
-  rows
-}
-
-partial_effects <- function(axis, fit, group) {
-  rows <- fit$variables[evenly(length(fit$y), 200), , drop = FALSE]
-  if (is.null(group)) return(partial_effect(axis, fit, rows))
-  levels <- sort(unique(group$values))
-  if (is.numeric(levels) && length(levels) > 5) {
-    levels <- unique(stats::quantile(group$values, c(0.1, 0.5, 0.9), type = 1, na.rm = TRUE))
-  }
-  labels <- make.unique(if (is.numeric(levels)) format(levels, digits = 3) else paste(levels))
-  do.call(rbind, lapply(seq_along(levels), function(i) {
-    curve <- partial_effect(axis, fit, set_axis(rows, group, levels[i]))
-    cbind(curve, group = factor(labels[i], labels))
-  }))
-}
-
-# The grid holds only values that were seen, which every term of the formula can take.
-partial_effect <- function(axis, fit, rows) {
-  grid <- sort(unique(axis$values))
-  categorical <- is_categorical(grid)
-  if (!categorical && length(grid) > 100) {
-    grid <- grid[unique(findInterval(seq(min(grid), max(grid), length.out = 100), grid))]
-  }
-  stacked <- rows[rep(seq_len(nrow(rows)), length(grid)), , drop = FALSE]
-  values <- stats::predict(fit, set_axis(stacked, axis, rep(grid, each = nrow(rows))))
-  data.frame(
-    input = axis$name,
-    position = if (categorical) seq_along(grid) else as.double(grid),
-    level = if (categorical) as.character(grid) else NA,
-    effect = colMeans(matrix(values, nrow(rows)), na.rm = TRUE)
-  )
-}
-
-observed_points <- function(fit, axis) {
-  values <- axis$values
-  position <- if (is_categorical(values)) match(values, sort(unique(values))) else as.double(values)
-  points <- data.frame(position = position, effect = fit$y)[evenly(length(fit$y), 5000), ]
-  ggplot2::geom_point(data = points, colour = "grey60", size = 0.8, alpha = 0.6)
-}
+point_size <- function(n) min(max(30 / sqrt(n), 0.8), 2)
 
 level_margin <- 0.4321
 
@@ -123,7 +84,8 @@ axis_breaks <- function(curves) {
     ends <- mean(limits) + c(-1, 1) * diff(limits) / 2 / 1.1
     if (abs(ends[1] - (1 - level_margin)) < 1e-9) return(numeric())
     breaks <- pretty(limits, 4)
-    is_count <- any(vapply(counts, function(at) all(abs(range(at) - ends) < 1e-9), TRUE))
+    spans <- function(at) all(abs(range(at) - ends) <= half_spread(at) + 1e-9)
+    is_count <- any(vapply(counts, spans, TRUE))
     if (is_count) breaks[breaks == round(breaks)] else breaks
   }
 }
@@ -132,16 +94,28 @@ axis_breaks <- function(curves) {
 effect_layers <- function(curves) {
   levels <- curves[!is.na(curves$level), ]
   lines <- curves[is.na(curves$level), ]
-  label <- ggplot2::aes(label = .data$level)
+  band <- ggplot2::aes(ymin = .data$low, ymax = .data$high)
+  apart <- ggplot2::position_dodge(0.5)
+  # Without groups, one colour sets the effects off from the points.
+  layer <- function(geom, paint, ...) {
+    plain <- if (is.null(curves$group)) stats::setNames(list("#1f5fbf"), paint)
+    do.call(geom, c(list(..., na.rm = TRUE), plain))
+  }
   list(
-    if (nrow(lines) > 0) ggplot2::geom_line(data = lines, linewidth = 0.8),
+    if (any(!is.na(lines$low))) {
+      layer(ggplot2::geom_ribbon, "fill", band, lines, colour = NA, alpha = 0.3)
+    },
+    if (nrow(lines) > 0) layer(ggplot2::geom_line, "colour", data = lines, linewidth = 0.6),
     if (nrow(levels) > 0) {
       list(
-        ggplot2::geom_point(data = levels, size = 2),
-        ggplot2::geom_text(label, levels, vjust = -0.8, size = 3, show.legend = FALSE),
+        layer(ggplot2::geom_errorbar, "colour", band, levels, width = 0.4, position = apart),
+        layer(ggplot2::geom_point, "colour", data = levels, size = 1.5, position = apart),
+        ggplot2::geom_text(ggplot2::aes(.data$position, -Inf, label = .data$level),
+                           unique(levels[c("input", "position", "level")]), vjust = -0.5, size = 3,
+                           inherit.aes = FALSE),
         ggplot2::geom_blank(ggplot2::aes(x = .data$position - level_margin), levels),
         ggplot2::geom_blank(ggplot2::aes(x = .data$position + level_margin), levels),
-        ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0.05, 0.12)))
+        ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0.12, 0.05)))
       )
     }
   )

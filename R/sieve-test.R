@@ -5,10 +5,14 @@
 #' gives the published statistic, which tests only the overall mean.
 #'
 #' @section The test of inputs:
-#' The rows are split in half at random. One half learns what the inputs add to the fit. On the
-#' other half, that addition and the response are each regressed on the other inputs, and their
-#' residuals are tested for a positive covariance. The halves then swap. The statistic is the
-#' mean over halves and splits, and its p-value is one-sided and conservative.
+#' It has two parts, whose p-values are joined by the Cauchy combination.
+#'
+#' * The linear part is an F test on all rows. It adjusts for the other inputs, and for what
+#'   networks make of them. It has nearly the power of [lm()].
+#' * For any other shape, the rows are split in half at random. One half learns what the inputs
+#'   add to the fit. On the other half, that addition and the response are each regressed on the
+#'   other inputs, and their residuals are tested for a positive covariance. The halves then swap.
+#'   The mean over halves and splits is scaled to allow for the rows that they share.
 #'
 #' The errors need not be normal or of equal variance, but rows must be independent, and a network
 #' must be able to follow the effect of the other inputs. The test fits its own unbounded networks,
@@ -28,10 +32,13 @@
 #' @param h0 The regression function under the null: one number, a value for each row of the
 #'   fit's `data`, or a function. A function gets the formula's variables, by name if its
 #'   arguments have their names and otherwise in order.
-#' @param splits The number of random splits. More make the p-value depend less on the seed.
+#' @param splits The number of random splits. More make the p-value depend less on the seed, and add
+#'   a little power.
 #' @inheritParams sieve_fit
 #' @return A data frame with a row for each test: `Test` (`"inputs"` or `"mean"`), `Inputs`,
-#'   `Statistic`, `P.value`, and the number of rows `N`.
+#'   `Statistic`, `P.value`, and the number of rows `N`. A test of inputs has the normal score of
+#'   its p-value as `Statistic`, and adds its parts, `P.linear` and `P.splits`. `P.linear` is `NA`
+#'   if the other inputs leave no linear part to test.
 #' @examples
 #' set.seed(1)
 #' people <- data.frame(age = rnorm(300), snp = rbinom(300, 2, 0.5), noise = rnorm(300))
@@ -41,7 +48,7 @@
 #' sieve_test(fit, inputs = list("snp", "noise"))
 #' sieve_test(fit, h0 = 0.5)
 #' @export
-sieve_test <- function(fit, inputs = NULL, h0 = NULL, splits = 3, threads = NULL) {
+sieve_test <- function(fit, inputs = NULL, h0 = NULL, splits = 5, threads = NULL) {
   fit <- current_sieve(fit)
   if (!is.null(inputs) && !is.null(h0)) {
     abort("argument", "Give {.arg inputs} or {.arg h0}, not both.")
@@ -55,9 +62,11 @@ sieve_test <- function(fit, inputs = NULL, h0 = NULL, splits = 3, threads = NULL
   sets <- if (is.list(inputs) && length(inputs) > 0) inputs else list(inputs)
   call <- environment()
   selected <- lapply(sets, input_columns, fit = fit, call = call)
-  statistic <- vapply(selected, relevance_statistic, 0, fit, splits, threads, call)
+  found <- lapply(selected, relevance, fit, splits, threads, call)
+  column <- function(name) vapply(found, `[[`, 0, name)
   labels <- vapply(sets, function(set) toString(set %||% "(all)"), "")
-  sieve_result(fit, "inputs", labels, statistic, stats::pnorm(statistic, lower.tail = FALSE))
+  cbind(sieve_result(fit, "inputs", labels, column("statistic"), column("p")),
+        P.linear = column("linear"), P.splits = column("splits"))
 }
 
 sieve_result <- function(fit, test, inputs, statistic, p) {
@@ -94,8 +103,7 @@ tested_first <- function(selected, fit, call) {
   list(x = x[, kept[order(!selected[kept])], drop = FALSE], tested = sum(selected[kept]))
 }
 
-# The halves' statistics are dependent, so their mean is not scaled up.
-relevance_statistic <- function(selected, fit, splits, threads, call) {
+relevance <- function(selected, fit, splits, threads, call) {
   n <- length(fit$y) / 2
   # Spare units help the test's validity, which rests on following the other inputs.
   units <- max(fit$settings$units, sieve_units(n, ncol(fit$x), "consistency", least = 6))
@@ -104,7 +112,7 @@ relevance_statistic <- function(selected, fit, splits, threads, call) {
     y = fit$y, splits = splits, method = "evidence", units = check_units(units, ncol(fit$x), call),
     output_bound = Inf, hidden_bound = Inf, seed = draw_seed(), threads = threads
   ))
-  mean(run_job(.Call(wrap__sieve_relevance, arguments), "Testing the inputs", call))
+  run_job(.Call(wrap__sieve_relevance, arguments), "Testing the inputs", call)
 }
 
 sieve_mean_test <- function(fit, h0, call = caller_env()) {

@@ -33,3 +33,9 @@ cat_some <- function(label, values, total) {
 
 # Named counts as text, like "2 absent, 1 with other alleles".
 tally <- function(counts) toString(paste(counts, names(counts))[counts > 0])
+
+# Up to `most` of the numbers 1 to `n`, evenly spread.
+evenly <- function(n, most) unique(round(seq(1, n, length.out = min(n, most))))
+
+# For each target, the place of the closest value `among` some; NA for NA.
+nearest <- function(targets, among) vapply(targets, function(x) which.min(abs(among - x))[1], 0L)

@@ -1,6 +1,9 @@
-# The sieve's error against mgcv::gam and nnet, and the size and power of its test of inputs.
+# The sieve's error against mgcv::gam and nnet, the coverage of its plots' bands, and the size
+# and power of its test of inputs.
 #
-#   Rscript bench/calibrate-sieve.R [accuracy | test | all] [share of the replicates]
+#   Rscript bench/calibrate-sieve.R [accuracy | size | power | linear | band | all] [share]
+#
+# `share` scales the replicates.
 source("bench/common.R")
 source("tests/testthat/helper-reference-sieve.R")
 options(genokern.threads = 1)
@@ -8,9 +11,12 @@ arguments <- commandArgs(TRUE)
 part <- c(arguments, "all")[1]
 share <- as.numeric(c(arguments[-1], 1)[1])
 
+quiet_fit <- function(...) suppressMessages(sieve_fit(...))
+wanted <- function(name) part %in% c(name, "all")
+
 errors <- function(truth, n, sd, with_nnet) {
   data <- sieve_sample(sieve_truth[[truth]], n, sd)
-  fit <- suppressMessages(sieve_fit(y ~ x, data))
+  fit <- quiet_fit(y ~ x, data)
   nnet_fitted <- NA
   if (with_nnet) {
     starts <- lapply(1:3, function(start) {
@@ -79,22 +85,63 @@ signals <- list(
 )
 
 rejections <- function(title, scenarios) {
+  parts <- c("P.value", "P.linear", "P.splits")
   rates <- function(label, scenario) {
     set.seed(2)
-    p <- replicate(scenario$replicates, {
-      sieve_test(suppressMessages(sieve_fit(y ~ ., draw(scenario$recipe))), "x")$P.value
+    found <- replicate(scenario$replicates, {
+      unlist(sieve_test(quiet_fit(y ~ ., draw(scenario$recipe)), "x")[parts])
     })
+    p <- found["P.value", ]
     data.frame(Scenario = label, Replicates = length(p), `At 0.05` = mean(p < 0.05),
-               `At 0.01` = mean(p < 0.01), check.names = FALSE)
+               `At 0.01` = mean(p < 0.01), `At 0.001` = mean(p < 0.001),
+               `Linear at 0.05` = mean(found["P.linear", ] < 0.05),
+               `Splits at 0.05` = mean(found["P.splits", ] < 0.05), check.names = FALSE)
   }
   report(title, do.call(rbind, Map(rates, names(scenarios), scenarios)))
 }
 
-if (part != "test") {
+# A linear effect of a real variant of the example, with so many standard errors expected.
+against_lm <- function(replicates = ceiling(100 * share)) {
+  set.seed(3)
+  real <- as.matrix(read_genotypes(genokern_example("example.bed")))
+  maf <- pmin(colMeans(real), 2 - colMeans(real)) / 2
+  bands <- list(`over 5%` = which(maf > 0.05), `1% to 5%` = which(maf > 0.01 & maf <= 0.05))
+  cells <- expand.grid(Effect = c(4.6, 8.2, 28), MAF = names(bands), stringsAsFactors = FALSE)
+  log_p <- function(effect, variants) {
+    data <- data.frame(x = real[, sample(variants, 1)], age = rnorm(nrow(real)),
+                       sex = rbinom(nrow(real), 1, 0.5))
+    data$y <- effect * drop(scale(data$x)) / sqrt(nrow(real)) + data$age / 2 + data$sex / 2 +
+      rnorm(nrow(real))
+    log10(c(coef(summary(lm(y ~ ., data)))["x", 4], sieve_test(quiet_fit(y ~ ., data), "x")$P.value))
+  }
+  cell <- function(effect, band) {
+    found <- replicate(replicates, log_p(effect, bands[[band]]))
+    ratio <- found[2, ] / found[1, ]
+    c(`lm, median log10 p` = median(found[1, ]), Sieve = median(found[2, ]),
+      `Median ratio` = median(ratio), `Share at 0.8 or more` = mean(ratio >= 0.8))
+  }
+  report(sprintf("A linear effect, n = %d, %d replicates", nrow(real), replicates),
+         cbind(cells, t(mapply(cell, cells$Effect, cells$MAF))))
+}
+
+coverage <- function(replicates = ceiling(100 * share)) {
+  set.seed(4)
+  covered <- function(truth) {
+    curve <- plot(quiet_fit(y ~ x, sieve_sample(truth, n, 0.7)))$data
+    mean(curve$low <= truth(curve$position) & truth(curve$position) <= curve$high)
+  }
+  shares <- vapply(sieve_truth, function(truth) mean(replicate(replicates, covered(truth))), 0)
+  report(sprintf("Mean coverage of the 95%% band, n = %d, %d replicates", n, replicates),
+         as.data.frame(t(shares)))
+}
+
+if (wanted("accuracy")) {
   accuracy(sd = 0.7, with_nnet = TRUE)
   accuracy(sd = 0.1, with_nnet = FALSE)
 }
-if (part != "accuracy") {
-  rejections("Size of the test of inputs, n = 500", nulls)
+if (wanted("size")) rejections("Size of the test of inputs, n = 500", nulls)
+if (wanted("power")) {
   rejections("Power of the test of inputs, n = 500, signal sd 0.25, noise sd 1", signals)
 }
+if (wanted("linear")) against_lm()
+if (wanted("band")) coverage()

@@ -18,12 +18,17 @@ its 10th, 50th and 90th percentiles if it is numeric with more than five values.
 \item{...}{Unused.}
 }
 \value{
-A ggplot, whose \code{data} holds the curves.
+A ggplot, whose \code{data} holds the curves, with their band in \code{low} and \code{high}.
 }
 \description{
 Draws each input's partial effect: the prediction when that input is set to a value, averaged
-over up to 200 rows of the data. With one input this is the fitted curve, drawn over the data.
-Averaging hides pure interactions; \code{by} shows them.
+over up to 200 rows of the data. Averaging hides pure interactions; \code{by} shows them.
+}
+\details{
+The points are up to 2,000 rows' residuals, added to the curve. With one input they are the data
+themselves. The band is a pointwise 95\% interval, from the network's curvature at its fitted
+weights. It assumes errors of equal variance, and is too narrow for an effect that the weight
+decay has smoothed away, so use \code{\link[=sieve_test]{sieve_test()}} to judge an input. A subgradient fit has no band.
 }
 \examples{
 set.seed(1)

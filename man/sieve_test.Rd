@@ -4,7 +4,7 @@
 \alias{sieve_test}
 \title{Test the inputs or the mean of a sieve regression}
 \usage{
-sieve_test(fit, inputs = NULL, h0 = NULL, splits = 3, threads = NULL)
+sieve_test(fit, inputs = NULL, h0 = NULL, splits = 5, threads = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=sieve_fit]{sieve_fit()}}.}
@@ -17,13 +17,16 @@ are tested together.}
 fit's \code{data}, or a function. A function gets the formula's variables, by name if its
 arguments have their names and otherwise in order.}
 
-\item{splits}{The number of random splits. More make the p-value depend less on the seed.}
+\item{splits}{The number of random splits. More make the p-value depend less on the seed, and add
+a little power.}
 
 \item{threads}{The number of threads; see \link{genokern-package}.}
 }
 \value{
 A data frame with a row for each test: \code{Test} (\code{"inputs"} or \code{"mean"}), \code{Inputs},
-\code{Statistic}, \code{P.value}, and the number of rows \code{N}.
+\code{Statistic}, \code{P.value}, and the number of rows \code{N}. A test of inputs has the normal score of
+its p-value as \code{Statistic}, and adds its parts, \code{P.linear} and \code{P.splits}. \code{P.linear} is \code{NA}
+if the other inputs leave no linear part to test.
 }
 \description{
 With \code{inputs}, tests whether those inputs change the mean of the response, in any shape, given
@@ -32,10 +35,15 @@ gives the published statistic, which tests only the overall mean.
 }
 \section{The test of inputs}{
 
-The rows are split in half at random. One half learns what the inputs add to the fit. On the
-other half, that addition and the response are each regressed on the other inputs, and their
-residuals are tested for a positive covariance. The halves then swap. The statistic is the
-mean over halves and splits, and its p-value is one-sided and conservative.
+It has two parts, whose p-values are joined by the Cauchy combination.
+\itemize{
+\item The linear part is an F test on all rows. It adjusts for the other inputs, and for what
+networks make of them. It has nearly the power of \code{\link[=lm]{lm()}}.
+\item For any other shape, the rows are split in half at random. One half learns what the inputs
+add to the fit. On the other half, that addition and the response are each regressed on the
+other inputs, and their residuals are tested for a positive covariance. The halves then swap.
+The mean over halves and splits is scaled to allow for the rows that they share.
+}
 
 The errors need not be normal or of equal variance, but rows must be independent, and a network
 must be able to follow the effect of the other inputs. The test fits its own unbounded networks,

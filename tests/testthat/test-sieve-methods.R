@@ -79,6 +79,27 @@ test_that("partial effects are mean predictions with one input set", {
   expect_error(plot(fit, inputs = "w"), class = "genokern_error_argument")
 })
 
+test_that("the band is the delta method's, and the points are the data", {
+  data <- grouped_data()
+  fit <- withr::with_seed(1, sieve_fit(y ~ x + group, data))
+  scaled <- function(x) scale(x, fit$network$centre[-1], fit$network$scale[-1])
+  jacobian <- function(x) {
+    at <- function(j, step) ref_network(coef(fit) + step * (seq_along(coef(fit)) == j), scaled(x))
+    sapply(seq_along(coef(fit)), function(j) (at(j, 1e-5) - at(j, -1e-5)) / 2e-5)
+  }
+  hessian <- crossprod(jacobian(fit$x)) + diag(fit$decay * (seq_along(coef(fit)) > 1))
+  point <- plot(fit)$data[30, ]
+  slope <- colMeans(jacobian(cbind(point$position, fit$x[, -1])))
+  error <- glance(fit)$sigma * sqrt(sum(slope * solve(hessian, slope)))
+  expect_equal(c(point$low, point$high) - point$effect, qt(c(0.025, 0.975), 150 - fit$edf) * error,
+               tolerance = 1e-5)
+
+  points <- ggplot2::layer_data(plot(sieve_fit(dist ~ speed, cars)), 1)
+  expect_equal(points[c("x", "y")], cars, ignore_attr = TRUE)
+  published <- quietly(sieve_fit(y ~ x, data, "subgradient", control = list(iterations = 50)))
+  expect_true(all(is.na(ggplot2::ggplot_build(plot(published))$plot$data$low)))
+})
+
 test_that("every kind of input can be drawn", {
   data <- grouped_data()
   data$g <- cbind(rs1 = rep_len(0:2, 150)[order(data$x)], rs2 = rep_len(0:1, 150))

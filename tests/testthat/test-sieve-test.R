@@ -28,6 +28,46 @@ test_that("the input test finds curves and interactions that have no linear part
   }
 })
 
+test_that("the mean over splits has about the spread that it is given", {
+  withr::local_seed(10)
+  p <- replicate(300, {
+    sieve_test(sieve_fit(y ~ x, data.frame(x = rnorm(100), y = rnorm(100))), threads = 1)$P.splits
+  })
+  # Unscaled, the mean passes this level about one time in seven.
+  expect_equal(mean(p < 0.2), 0.2, tolerance = 0.25)
+})
+
+test_that("a linear effect has nearly lm()'s p-value", {
+  withr::local_seed(11)
+  for (effect in c(0.35, 0.6, 2)) {
+    data <- data.frame(age = rnorm(500), snp = rbinom(500, 2, 0.3))
+    data$y <- data$age + effect * data$snp + rnorm(500)
+    result <- sieve_test(sieve_fit(y ~ age + snp, data), "snp")
+    expect_gt(log(result$P.value) / log(coef(summary(lm(y ~ ., data)))["snp", 4]), 0.8)
+    expect_equal(log(pnorm(result$Statistic, lower.tail = FALSE)), log(result$P.value))
+  }
+})
+
+test_that("with no other input, the linear part is the smaller of the F and sandwich statistics", {
+  withr::local_seed(12)
+  x <- matrix(rnorm(400), 200)
+  for (spread in list(exp(x[, 1]), exp(-abs(x[, 1]) - abs(x[, 2])))) {
+    y <- 0.2 * x[, 1] + spread * rnorm(200)
+    model <- lm(y ~ x)
+    centred <- scale(x, scale = FALSE)
+    h <- hatvalues(model) - 1 / 200
+    variances <- (1 + h) * residuals(model)^2 + (h * (fitted(model) - mean(y)))^2
+    score <- crossprod(centred, y)
+    sandwich <- drop(crossprod(score, solve(crossprod(centred * sqrt(variances)), score))) / 2
+    expected <- pf(min(sandwich, summary(model)$fstatistic[1]), 2, 197, lower.tail = FALSE)
+
+    result <- sieve_test(sieve_fit(y ~ x, data.frame(y, x = I(x))))
+    expect_equal(result$P.linear / expected, 1, tolerance = 1e-6)
+    parts <- pmin(c(result$P.linear, result$P.splits), 0.9)
+    expect_equal(result$P.value / pcauchy(mean(1 / tanpi(parts)), lower.tail = FALSE), 1)
+  }
+})
+
 test_that("genotypes are inputs, as a matrix or column by column", {
   withr::local_seed(3)
   data <- data.frame(age = rnorm(400))

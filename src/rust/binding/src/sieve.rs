@@ -4,7 +4,7 @@ use extendr_api::prelude::*;
 use genokern_core::sieve::{self, Bounds, Fit, Method, Model, Network, Scaling, Settings};
 use genokern_core::{Error, Kind, Result};
 
-use crate::args::Args;
+use crate::args::{Args, require};
 use crate::job::{start, task};
 
 fn settings(args: &Args) -> Result<Settings> {
@@ -82,13 +82,33 @@ fn sieve_predict(args: List) -> Robj {
 }
 
 #[extendr]
+fn sieve_variances(args: List) -> Robj {
+    start(args, |args| {
+        let (x, new, decay) = (args.matrix("x")?, args.matrix("new")?, args.number("decay")?);
+        let (model, groups) = (model(&args.list("network")?, x.ncols())?, args.ranges("groups")?);
+        require(new.ncols() == x.ncols() && groups.iter().all(|rows| rows.end <= new.nrows()))?;
+        task(
+            move |monitor| model.relative_variances(x, decay, new, &groups, monitor),
+            |values| values,
+        )
+    })
+}
+
+#[extendr]
 fn sieve_relevance(args: List) -> Robj {
     start(args, |args| {
         let (x, y, settings) = (args.matrix("x")?, args.doubles("y")?, settings(args)?);
         let (tested, splits) = (args.count("tested")?, args.count("splits")?);
         task(
             move |monitor| sieve::relevance(x, y, tested, splits, &settings, monitor),
-            |statistics| statistics,
+            |found| {
+                list!(
+                    statistic = found.combined.normal_score(),
+                    p = found.combined.p(),
+                    linear = found.linear.map(|tail| tail.p()),
+                    splits = found.splits.p()
+                )
+            },
         )
     })
 }
@@ -97,5 +117,6 @@ extendr_module! {
     mod sieve;
     fn sieve_fit;
     fn sieve_predict;
+    fn sieve_variances;
     fn sieve_relevance;
 }

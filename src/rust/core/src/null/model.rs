@@ -1,11 +1,9 @@
 //! Fitted null models, behind what the tests ask of them.
 
-use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use faer::{Mat, MatRef};
-use statrs::function::beta::beta_reg;
 
 use super::law::Law;
 use super::linear::LinearScore;
@@ -333,13 +331,7 @@ impl<'a> Null<'a> {
         let (n, p) = self.nulls.basis.shape();
         let (df, unexplained) =
             ((n - p - 1) as f64, (1.0 - z * z / (n - p) as f64).clamp(0.0, 1.0));
-        self.nulls.model.law.is_none().then(|| match beta_reg(df / 2.0, 0.5, unexplained) {
-            p if p > 1e-300 => Tail::new(p),
-            // The first term of the series, which this far out is good to a part in a thousand.
-            _ => Tail::from_ln(
-                (df * unexplained.ln() - (FRAC_PI_2 * df * (1.0 - unexplained)).ln()) / 2.0,
-            ),
-        })
+        self.nulls.model.law.is_none().then(|| Tail::beta(df / 2.0, 0.5, unexplained))
     }
 
     /// The effect of an adjusted variable, and its standard error.

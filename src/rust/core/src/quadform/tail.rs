@@ -2,6 +2,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+use statrs::function::beta::{beta_reg, ln_beta};
 use statrs::function::erf::{erfc, erfc_inv};
 
 /// From the most trustworthy to the least.
@@ -51,6 +52,19 @@ impl Tail {
         }
         let mills = (1.0 - z.powi(-2) + 3.0 * z.powi(-4) - 15.0 * z.powi(-6)) / z;
         Self::from_ln(mills.ln() - (z * z + TAU.ln()) / 2.0)
+    }
+
+    /// The chance that a Beta(a, b) variable is below `x`, which gives the tails of t and F.
+    pub fn beta(a: f64, b: f64, x: f64) -> Self {
+        match beta_reg(a, b, x) {
+            p if p > 1e-300 => Self::new(p),
+            // This far out the series is geometric, to a part in a thousand.
+            _ => Self::from_ln(
+                a * x.ln() + b * (-x).ln_1p()
+                    - ln_beta(a, b)
+                    - (a - a * x * (a + b) / (a + 1.0)).ln(),
+            ),
+        }
     }
 
     pub fn p(self) -> f64 {
