@@ -8,6 +8,16 @@
 #' frequency of one panel haplotype, so a small sample lacks some of them, and a sample far larger
 #' than the panel has no singletons.
 #'
+#' @section Families and ancestries:
+#' Families come first, each as a father, a mother and their children; everyone else is unrelated.
+#' Children inherit with one crossover in 100 Mb, and freely between chromosomes and copies of the
+#' panel. The fam file holds the pedigree. Kinship is near its expected value only over many such
+#' stretches, so ask for 22 `chromosomes`.
+#'
+#' Each ancestry copies a few haplotypes of its own more often than the rest. That gives population
+#' structure to adjust for, but it does not resemble any real population. Ancestries are told apart
+#' by their order as factor levels, so two cohorts with the same levels share them.
+#'
 #' @param n The number of samples.
 #' @param n_variants The number of variants.
 #' @param min_maf Use only the variants with at least this minor allele frequency in the panel.
@@ -20,6 +30,11 @@
 #' @param positions The increasing base-pair positions of the columns of `haplotypes`.
 #' @param segment The mean length, in base pairs, of a stretch copied from one haplotype.
 #'   `Inf` resamples whole haplotypes.
+#' @param families The number of families among the `n` samples.
+#' @param children The number of children in every family, or in each.
+#' @param ancestry A label for each sample's ancestry. Children take after their parents, whatever
+#'   their own label.
+#' @param fst How far each ancestry's allele frequencies drift from the panel's, up to 0.25.
 #' @return An integer matrix of allele counts with samples in rows, or with `file` the handle from
 #'   [read_genotypes()]. Samples are named `s1`, `s2`, ..., and variants `chromosome:position`.
 #'   The same seed gives the same genotypes either way.
@@ -33,24 +48,33 @@
 #' mean(colMeans(genotypes) / 2 < 0.01)
 #'
 #' simulate_genotypes(200, 5000, chromosomes = 4, file = tempfile(fileext = ".bed"))$n_variants
+#'
+#' # Two parents, their two children, and a stranger.
+#' round(cor(t(simulate_genotypes(5, 5000, 0.3, chromosomes = 22, families = 1))), 1)
 #' @export
 simulate_genotypes <- function(n, n_variants, min_maf = 0, chromosomes = 1, missing = 0,
                                file = NULL, overwrite = FALSE, haplotypes = NULL,
-                               positions = NULL, segment = 2e5) {
+                               positions = NULL, segment = 2e5, families = 0, children = 2,
+                               ancestry = NULL, fst = 0.05) {
   n <- check_count(n, max = 1e7)
   n_variants <- check_count(n_variants, max = 1e7)
   chromosomes <- check_count(chromosomes, max = min(22, n_variants))
   if (!identical(segment, Inf)) check_number(segment, min = 1)
   check_flag(overwrite)
+  pedigree <- nuclear_families(n, families, children)
   panel <- haplotype_panel(haplotypes, positions)
   variants <- mosaic_variants(panel, n_variants, check_number(min_maf, 0, 0.5), chromosomes)
+  per <- function(distance) ifelse(is.na(variants$gap), Inf, variants$gap / distance)
   mosaic <- list(
     panel = panel$alleles, n_haplotypes = nrow(panel$alleles), variants = variants$source,
-    switches = ifelse(is.na(variants$gap), Inf, variants$gap / segment), n_samples = n,
+    switches = per(segment), morgans = per(1e8), n_samples = n, trios = pedigree$trios,
+    ancestries = ancestry_codes(ancestry, n), fst = check_number(fst, 0, 0.25),
     missing_rate = check_number(missing, 0, 1), seed = draw_seed(), threads = 1L
   )
   samples <- paste0("s", seq_len(n))
-  if (!is.null(file)) return(write_mosaic(mosaic, samples, variants, file, overwrite))
+  if (!is.null(file)) {
+    return(write_mosaic(mosaic, fam_lines(samples, pedigree), variants, file, overwrite))
+  }
   if (as.double(n) * n_variants > .Machine$integer.max) {
     abort("argument", "{n} by {n_variants} calls are too many for a matrix: give a {.arg file}.")
   }
@@ -119,14 +143,14 @@ mosaic_variants <- function(panel, n_variants, min_maf, chromosomes, call = call
 }
 
 # Writes beside the destination and then renames, so that a failure leaves earlier files whole.
-write_mosaic <- function(mosaic, samples, variants, file, overwrite, call = caller_env()) {
+write_mosaic <- function(mosaic, fam, variants, file, overwrite, call = caller_env()) {
   paths <- plink_destination(file, overwrite, call)
   drafts <- tempfile(rep("simulating", 3), dirname(paths[1]))
   on.exit(unlink(drafts, expand = FALSE))
   run_job(.Call(wrap__simulate_mosaic, c(mosaic, path = drafts[1])), "Simulating genotypes", call)
   bim <- c(variants[c("chr", "id")], 0, variants[c("pos", "allele1", "allele2")])
   writeLines(do.call(paste, c(bim, sep = "\t")), drafts[2])
-  writeLines(paste(samples, samples, 0, 0, 0, -9, sep = "\t"), drafts[3])
+  writeLines(fam, drafts[3])
   if (!all(file.rename(drafts, paths))) abort("file", "Cannot write {.file {paths}}.", call)
   read_genotypes(paths[1])
 }

@@ -19,7 +19,11 @@ simulate_genotypes(
   overwrite = FALSE,
   haplotypes = NULL,
   positions = NULL,
-  segment = 2e+05
+  segment = 2e+05,
+  families = 0,
+  children = 2,
+  ancestry = NULL,
+  fst = 0.05
 )
 }
 \arguments{
@@ -44,6 +48,15 @@ A matrix is limited to 2^31 - 1 calls; files are written a variant at a time.}
 
 \item{segment}{The mean length, in base pairs, of a stretch copied from one haplotype.
 \code{Inf} resamples whole haplotypes.}
+
+\item{families}{The number of families among the \code{n} samples.}
+
+\item{children}{The number of children in every family, or in each.}
+
+\item{ancestry}{A label for each sample's ancestry. Children take after their parents, whatever
+their own label.}
+
+\item{fst}{How far each ancestry's allele frequencies drift from the panel's, up to 0.25.}
 }
 \value{
 An integer matrix of allele counts with samples in rows, or with \code{file} the handle from
@@ -60,12 +73,27 @@ chromosome, unlinked to the earlier copy. Resampling makes no new alleles: the r
 frequency of one panel haplotype, so a small sample lacks some of them, and a sample far larger
 than the panel has no singletons.
 }
+\section{Families and ancestries}{
+
+Families come first, each as a father, a mother and their children; everyone else is unrelated.
+Children inherit with one crossover in 100 Mb, and freely between chromosomes and copies of the
+panel. The fam file holds the pedigree. Kinship is near its expected value only over many such
+stretches, so ask for 22 \code{chromosomes}.
+
+Each ancestry copies a few haplotypes of its own more often than the rest. That gives population
+structure to adjust for, but it does not resemble any real population. Ancestries are told apart
+by their order as factor levels, so two cohorts with the same levels share them.
+}
+
 \examples{
 set.seed(1)
 genotypes <- simulate_genotypes(200, 500)
 mean(colMeans(genotypes) / 2 < 0.01)
 
 simulate_genotypes(200, 5000, chromosomes = 4, file = tempfile(fileext = ".bed"))$n_variants
+
+# Two parents, their two children, and a stranger.
+round(cor(t(simulate_genotypes(5, 5000, 0.3, chromosomes = 22, families = 1))), 1)
 }
 \seealso{
 \code{\link[=simulate_phenotype]{simulate_phenotype()}}

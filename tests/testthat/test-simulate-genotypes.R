@@ -52,6 +52,50 @@ test_that("files hold the same genotypes as the matrix", {
   expect_length(list.files(dirname(stem)), 3)
 })
 
+test_that("a seed gives the genotypes that it gave in 0.2.0", {
+  expected <- c(2, 1, 0, 2, 2, NA, 1, 2, 1, 0, 0, 1, 1, 2, NA, 1, 2, 1, 1, NA, 1, 1, 1, 2, 1,
+                0, NA, 1, 1, 2, 1, 0, 0, NA, 1, 2)
+  expect_equal(c(withr::with_seed(7, simulate_genotypes(6, 6, 0.3, 2, 0.1, segment = 1000))),
+               expected)
+})
+
+test_that("children inherit from the parents in the fam file, and nobody else changes", {
+  stem <- file.path(withr::local_tempdir(), "families")
+  simulate <- function(...) withr::with_seed(4, simulate_genotypes(12, 2000, 0.2, 22, ...))
+  simulate(families = 2, children = c(3, 1), file = paste0(stem, ".bed"))
+  g <- read_bed(stem)
+  fam <- read.table(paste0(stem, ".fam"), col.names = c("FID", "IID", "pa", "ma", "sex", "y"))
+  expect_identical(fam$FID, paste0("s", c(1, 1, 1, 1, 1, 6, 6, 6, 9:12)))
+  expect_identical(fam$sex, c(1L, 2L, 0L, 0L, 0L, 1L, 2L, rep(0L, 5)))
+  child <- fam$pa != "0"
+  expect_identical(which(child), c(3L, 4L, 5L, 8L))
+  parents <- function(rule) rule(g[fam$pa[child], ]) + rule(g[fam$ma[child], ])
+  expect_true(all(g[child, ] >= parents(function(x) x == 2)))
+  expect_true(all(g[child, ] <= parents(function(x) x > 0)))
+  expect_identical(g[!child, ], simulate()[!child, ])
+})
+
+test_that("crossovers follow Haldane's map, and chromosomes assort freely", {
+  set.seed(5)
+  g <- simulate_genotypes(30000, 4, chromosomes = 2, haplotypes = rbind(c(0, 0), c(1, 1)),
+                          positions = c(1, 2e7), segment = Inf, families = 10000, children = 1)
+  fathers <- seq(1, 30000, 3)
+  # What each child has beyond its parents' mean comes from meiosis alone.
+  linkage <- cor(g[fathers + 2, ] - (g[fathers, ] + g[fathers + 1, ]) / 2)
+  expect_equal(linkage[1, 2], exp(-2 * 0.2), tolerance = 0.03)
+  expect_lt(abs(linkage[2, 3]), 0.03)
+})
+
+test_that("ancestries drift apart by `fst`", {
+  set.seed(6)
+  panel <- matrix(rbinom(400 * 2000, 1, 0.5), 400)
+  ancestry <- rep(c("a", "b"), 1000)
+  g <- simulate_genotypes(2000, 2000, haplotypes = panel, positions = 1:2000, segment = 1,
+                          ancestry = ancestry, fst = 0.1)
+  gaps <- diff(rowsum(g, ancestry) / 2000)
+  expect_equal(mean(gaps^2) / 2 / 0.25 / 0.1, 1, tolerance = 0.1)
+})
+
 test_that("impossible requests are refused", {
   refused <- function(message, ...) {
     expect_error(simulate_genotypes(...), message, class = "genokern_error")
@@ -63,5 +107,8 @@ test_that("impossible requests are refused", {
   refused("0 and 1", 5, 5, haplotypes = matrix(2, 2, 2), positions = 1:2)
   refused("increasing", 5, 5, haplotypes = diag(2), positions = 2:1)
   refused("min_maf", 5, 5, haplotypes = diag(3), positions = 1:3, min_maf = 0.4)
+  refused("12 people", 10, 5, families = 3)
+  refused("one for each", 50, 5, families = 3, children = 1:2)
+  refused("each of the 5", 5, 5, ancestry = 1:2)
   refused("Positions", 5, 50, haplotypes = diag(2), positions = c(1, 1e9))
 })
