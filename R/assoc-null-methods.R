@@ -4,12 +4,19 @@
 #' account of relatives. For an ordered trait they are on the latent normal scale, and for a time
 #' to event they are log hazard ratios; neither has an intercept.
 #'
+#' @section The plot:
+#' * A number: normal quantiles of the plain residuals, and of those that the tests use.
+#' * Case-control: the share of cases in groups of like risk, against the share that the model
+#'   expects, with 95% intervals. The points should follow the diagonal.
+#' * Ordered or tied: the same for the share above each of up to three values.
+#' * A time to event: the Kaplan-Meier curve of each third of the risk, over the model's.
+#'
 #' @param x,object A model from [null_fit()].
 #' @param newdata Covariates to predict from; by default, those of the fit.
 #' @param ... Not used.
 #' @return `tidy()` and `summary()` give a data frame of coefficients, and `glance()` one row on
 #'   the model, with the `kinship.share` of the variance. `residuals()` gives the residuals that
-#'   the tests use, and `plot()` a ggplot of them against the quantiles that the model expects.
+#'   the tests use. `plot()` gives a ggplot.
 #'   `predict()` and `fitted()` give the trait's mean, the risk, or else the linear predictor.
 #' @name null-methods
 #' @examples
@@ -108,35 +115,4 @@ residuals.genokern_null <- function(object, ...) {
   object <- current_null(object, "object")
   stats::setNames(object$fit$residuals * (object$fit$deviation %||% 1),
                   object$samples$ids[object$rows])
-}
-
-#' @rdname null-methods
-#' @export
-plot.genokern_null <- function(x, ...) {
-  x <- current_null(x, "x")
-  if (is.null(x$fit$law)) plot_normal_residuals(x) else plot_residual_law(x)
-}
-
-plot_normal_residuals <- function(null) {
-  points <- data.frame(residual = c(qr.resid(qr(null$x), numeric_values(null)), null$fit$residuals),
-                       kind = rep(c("Plain", "Tested"), each = length(null$y)))
-  ggplot2::ggplot(points, ggplot2::aes(sample = .data$residual)) +
-    ggplot2::geom_qq_line(colour = "grey60") +
-    ggplot2::geom_qq(size = 0.8) +
-    ggplot2::facet_wrap("kind") +
-    ggplot2::labs(x = "Normal quantile", y = paste("Residual of", null$trait))
-}
-
-# The quantiles of everyone's laws together stand in for the normal's.
-plot_residual_law <- function(null) {
-  law <- null$fit$law
-  sorted <- order(law$values)
-  n <- NROW(null$y)
-  at <- findInterval(seq_len(n) - 0.5, cumsum(law$chances[sorted])) + 1
-  points <- data.frame(expected = law$values[sorted][at], observed = sort(null$fit$residuals))
-  ggplot2::ggplot(points, ggplot2::aes(.data$expected, .data$observed)) +
-    ggplot2::geom_abline(colour = "grey60") +
-    ggplot2::geom_point(size = 0.8) +
-    ggplot2::labs(x = "Quantile under the fitted model",
-                  y = paste("Standardised residual of", null$trait))
 }

@@ -26,7 +26,8 @@ plot_manhattan <- function(x, label = 3) {
   label <- check_count(label, min = 0)
   points <- by_test(x, function(rows, untested) {
     rows$line <- rep(-log10(0.05 / nrow(rows)), nrow(rows))
-    rows$named <- rows$Log10P > rows$line & seq_len(nrow(rows)) <= label
+    named <- rows$Log10P > rows$line & seq_len(nrow(rows)) <= label
+    rows$name <- replace(as.character(rows$SetID), !named, NA)
     rows[shown_ranks(nrow(rows)), ]
   })
   layout <- genome_layout(points, unique(c(x[["Gene"]], as_set_rows(x)$SetID)))
@@ -36,12 +37,12 @@ plot_manhattan <- function(x, label = 3) {
                         function(d) unique(d[c("Trait", "Test", "line")]),
                         linetype = 2, colour = "firebrick") +
     ggplot2::geom_point(ggplot2::aes(colour = .data$shade), size = 0.9, show.legend = FALSE) +
-    ggplot2::geom_text(ggplot2::aes(label = .data$SetID), function(d) d[d$named, ], size = 3,
-                       vjust = -0.7, hjust = "inward", check_overlap = TRUE) +
+    apart_labels(ggplot2::aes(label = .data$name)) +
     ggplot2::scale_colour_manual(values = c("TRUE" = "grey20", "FALSE" = "steelblue")) +
     ggplot2::scale_y_continuous(expression(-log[10] ~ p),
                                 expand = ggplot2::expansion(c(0.03, 0.15))) +
-    layout$scale
+    layout$scale +
+    ggplot2::theme(panel.spacing.x = ggplot2::unit(1, "lines"))
 }
 
 # Past the best 25,000 the points overlap, so as many again stand for the rest.
@@ -66,7 +67,8 @@ genome_layout <- function(points, set_order) {
   middle <- points$Start / 2e6 + points$End / 2e6
   chromosomes <- unique(as.character(points$Chr))
   if (length(chromosomes) == 1) {
-    scale <- ggplot2::scale_x_continuous(paste("Position on chromosome", chromosomes, "(Mb)"))
+    scale <- ggplot2::scale_x_continuous(paste("Position on chromosome", chromosomes, "(Mb)"),
+                                         guide = ggplot2::guide_axis(check.overlap = TRUE))
     return(list(at = middle, shade = shade, scale = scale))
   }
   numbers <- suppressWarnings(as.double(sub("^chr", "", chromosomes, ignore.case = TRUE)))

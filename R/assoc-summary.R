@@ -9,6 +9,7 @@
 #' @param top How many sets to list for each test and trait.
 #' @param type `"qq"` or `"manhattan"`.
 #' @param label The most sets to name in each panel, among those past the Bonferroni line.
+#'   Names keep clear of each other and of the points, and one that has no room is left out.
 #' @param ... Not used.
 #' @return
 #' * `summary()`: a list. `tests` counts the sets tested and those significant

@@ -27,7 +27,8 @@ functions that are not methods also take one that was read back from a file.}
 
 \item{...}{Not used.}
 
-\item{label}{The most sets to name in each panel, among those past the Bonferroni line.}
+\item{label}{The most sets to name in each panel, among those past the Bonferroni line.
+Names keep clear of each other and of the points, and one that has no room is left out.}
 
 \item{top}{How many sets to list for each test and trait.}
 }
