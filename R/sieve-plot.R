@@ -36,7 +36,8 @@ plot.genokern_sieve <- function(x, inputs = NULL, by = NULL, ...) {
   mapping <- ggplot2::aes(.data$position, .data$effect, colour = .data$group, fill = .data$group)
   ggplot2::ggplot(curves, if (is.null(by)) mapping[c("x", "y")] else mapping) +
     ggplot2::geom_point(data = layers$points, size = point_size(length(x$y)), stroke = 0,
-                        alpha = 0.4, na.rm = TRUE, show.legend = FALSE) +
+                        alpha = if (is.null(by)) 0.25 else 0.45, na.rm = TRUE,
+                        show.legend = FALSE) +
     effect_layers(curves) +
     ggplot2::scale_x_continuous(breaks = axis_breaks(curves)) +
     ggplot2::facet_wrap("input", scales = "free_x", strip.position = "bottom") +
