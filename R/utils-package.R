@@ -2,7 +2,7 @@
 #' * `genokern.threads`: the threads that long jobs use. The default is every core that the
 #'   process may use, one in a forked child, and at most two under `R CMD check`.
 #' * `genokern.memory`: the bytes that one job may take. The default is half of the least of the
-#'   machine's memory, the container's limit and `ulimit -v`.
+#'   machine's memory, the limit of its container or job, and on Linux `ulimit -v`.
 #'
 #' @section Errors:
 #' Every error has the class `genokern_error`, and a class `genokern_error_*` for its cause.

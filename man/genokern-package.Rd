@@ -14,7 +14,7 @@ Finds genes tied to a trait with the conditional autoregressive (CAR) test, besi
 \item \code{genokern.threads}: the threads that long jobs use. The default is every core that the
 process may use, one in a forked child, and at most two under \verb{R CMD check}.
 \item \code{genokern.memory}: the bytes that one job may take. The default is half of the least of the
-machine's memory, the container's limit and \code{ulimit -v}.
+machine's memory, the limit of its container or job, and on Linux \code{ulimit -v}.
 }
 }
 
@@ -27,6 +27,11 @@ class \code{genokern_warning}.
 
 \author{
 \strong{Maintainer}: The genokern developers \email{maintainers@genokern.example}
+
+Other contributors:
+\itemize{
+  \item The authors of the Rust crates (listed in inst/COPYRIGHTS) [copyright holder]
+}
 
 }
 \keyword{internal}

@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 build_tools r-recommended r-cran-callr r-cran-future r-cran-future.batchtools r-cran-knitr \
   r-cran-lintr r-cran-rlrsim r-cran-rmarkdown r-cran-testthat r-cran-withr pandoc qpdf plink2 \
-  bcftools
+  bcftools r-cran-jsonlite
 cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1 ||
   rustup component add clippy rustfmt
 install_genokern
@@ -19,6 +19,7 @@ install_genokern
 )
 Rscript scripts/lint.R
 Rscript scripts/layers.R
+Rscript scripts/credit-crates.R --check
 
 repository=$PWD
 work=$(mktemp -d)

@@ -25,12 +25,12 @@ test_that("a bed file cut or overwritten during a scan is an error", {
     geno <- read_genotypes(bed)
     # Far more work than can be done before the file changes.
     endless <- stats::setNames(rep(list(1:400), 20000), 1:20000)
-    writer <- parallel::mcparallel({
+    writer <- callr::r_bg(function(bed, size) {
       Sys.sleep(1.5)
       writeBin(raw(size), bed)
-    })
+    }, list(bed, size))
     expect_cause(scan_sets(geno, endless, study_null(s)), "file", "calls.bed", "has changed")
-    parallel::mccollect(writer)
+    writer$wait()
   }
 })
 

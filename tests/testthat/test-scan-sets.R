@@ -122,6 +122,7 @@ test_that("a real region runs from files to table", {
 })
 
 test_that("forked children can scan after the parent has", {
+  skip_on_os("windows")
   s <- study()
   null <- study_null(s)
   scan <- function(threads) scan_sets(s$g, thirds, null, all_tests, threads = threads)
@@ -130,6 +131,7 @@ test_that("forked children can scan after the parent has", {
 })
 
 test_that("an interrupt stops a scan and leaves R usable", {
+  skip_on_os("windows")
   # Newer R goes on ignoring SIGINT if it was started so, as a shell's background jobs are.
   status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
   skip_if(any(grepl("^SigIgn.*[2367abef]$", status)), "SIGINT is ignored")

@@ -140,6 +140,11 @@ fn counters() -> Vec<Counter> {
             counters.push(|a, b, shift| unsafe { x86::count_avx2(a, b, shift) });
         }
     }
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("neon") {
+        // SAFETY: the processor has the instructions.
+        counters.push(|a, b, shift| unsafe { arm::count_neon(a, b, shift) });
+    }
     counters.push(count_portable);
     counters
 }
@@ -158,13 +163,23 @@ fn count_portable(left: &[Group<ROWS>], right: &[Group<COLUMNS>], shift: u32) ->
     })
 }
 
+/// The words whose counts a byte can hold.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+const BYTE_RUN: usize = 31;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn add_run(counts: &mut [f64; ROWS], [both, opposite]: [[i64; ROWS]; 2], shift: u32) {
+    (0..ROWS).for_each(|i| counts[i] += (both[i] - (opposite[i] << shift)) as f64);
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
 
     use pulp::cast;
 
-    use super::{COLUMNS, Counts, Group, ROWS};
+    use super::{BYTE_RUN, COLUMNS, Counts, Group, ROWS};
 
     #[target_feature(enable = "avx512f,avx512dq,avx512vpopcntdq")]
     pub fn count_avx512(left: &[Group<ROWS>], right: &[Group<COLUMNS>], shift: u32) -> Counts {
@@ -197,8 +212,6 @@ mod x86 {
     /// Counts bits by looking up each half of a byte.
     #[target_feature(enable = "avx2")]
     pub fn count_avx2(left: &[Group<ROWS>], right: &[Group<COLUMNS>], shift: u32) -> Counts {
-        /// The words whose counts a byte can hold.
-        const RUN: usize = 31;
         let table: __m256i = cast(std::array::from_fn::<_, 32, _>(|i| (i % 16).count_ones() as u8));
         let (zero, nibble) = (_mm256_setzero_si256(), _mm256_set1_epi8(15));
         let add_bits = |sum, x| {
@@ -208,7 +221,7 @@ mod x86 {
             _mm256_add_epi8(sum, _mm256_add_epi8(low, high))
         };
         let mut counts = [[0.0; ROWS]; COLUMNS];
-        for (left, right) in left.chunks(RUN).zip(right.chunks(RUN)) {
+        for (left, right) in left.chunks(BYTE_RUN).zip(right.chunks(BYTE_RUN)) {
             for (j, counts) in counts.iter_mut().enumerate() {
                 let mut sums = [[zero; 4]; 2];
                 for (Group(a), Group(b)) in left.iter().zip(right) {
@@ -220,9 +233,42 @@ mod x86 {
                         sums[1][i] = add_bits(sums[1][i], _mm256_and_si256(both, differ));
                     }
                 }
-                let [both, opposite]: [[i64; ROWS]; 2] =
-                    cast(sums.map(|sums| sums.map(|bytes| _mm256_sad_epu8(bytes, zero))));
-                (0..ROWS).for_each(|i| counts[i] += (both[i] - (opposite[i] << shift)) as f64);
+                let sums = sums.map(|sums| sums.map(|bytes| _mm256_sad_epu8(bytes, zero)));
+                super::add_run(counts, cast(sums), shift);
+            }
+        }
+        counts
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use pulp::cast;
+
+    use super::{BYTE_RUN, COLUMNS, Counts, Group, ROWS};
+
+    /// Counts the bits of each byte. The sixteen sums of one column fill half of the registers.
+    #[target_feature(enable = "neon")]
+    pub fn count_neon(left: &[Group<ROWS>], right: &[Group<COLUMNS>], shift: u32) -> Counts {
+        let twice = |word| vreinterpretq_u8_u64(vdupq_n_u64(word));
+        let by_word = |bytes| vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(bytes)));
+        let mut counts = [[0.0; ROWS]; COLUMNS];
+        for (left, right) in left.chunks(BYTE_RUN).zip(right.chunks(BYTE_RUN)) {
+            for (j, counts) in counts.iter_mut().enumerate() {
+                let mut sums = [[vdupq_n_u8(0); ROWS / 2]; 2];
+                for (Group(a), Group(b)) in left.iter().zip(right) {
+                    let a: [[uint8x16_t; ROWS / 2]; 2] = cast(*a);
+                    let (homozygous, sign) = (twice(b[0][j]), twice(b[1][j]));
+                    for i in 0..ROWS / 2 {
+                        let both = vandq_u8(a[0][i], homozygous);
+                        let opposite = vandq_u8(both, veorq_u8(a[1][i], sign));
+                        sums[0][i] = vaddq_u8(sums[0][i], vcntq_u8(both));
+                        sums[1][i] = vaddq_u8(sums[1][i], vcntq_u8(opposite));
+                    }
+                }
+                super::add_run(counts, cast(sums.map(|sums| sums.map(by_word))), shift);
             }
         }
         counts

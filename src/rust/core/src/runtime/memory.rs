@@ -1,13 +1,10 @@
 //! How much memory there is, and allocation that fails with an error, because a failed
 //! `vec!` aborts the process.
 
-use std::fs;
-use std::path::Path;
-use std::process::Command;
-
 use faer::{Mat, MatMut, MatRef};
 use memmap2::MmapMut;
 
+pub use super::limit::limit;
 use crate::{Error, Kind, Result};
 
 pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
@@ -90,62 +87,9 @@ impl Dense {
     }
 }
 
-/// The bytes that this process may use: the least of the machine's memory, the limits of its
-/// control groups (containers, Slurm), and its address-space limit.
-pub fn limit() -> Option<u64> {
-    limit_under(Path::new("/")).or_else(|| {
-        let output = Command::new("sysctl").args(["-n", "hw.memsize"]).output().ok()?;
-        number_after(str::from_utf8(&output.stdout).ok()?, "")
-    })
-}
-
-fn limit_under(root: &Path) -> Option<u64> {
-    let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
-    let mut limits = vec![
-        number_after(&read(Path::new("proc/meminfo")), "MemTotal:").map(|kib| kib * 1024),
-        number_after(&read(Path::new("proc/self/limits")), "Max address space"),
-    ];
-    for line in read(Path::new("proc/self/cgroup")).lines() {
-        let (mount, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("sys/fs/cgroup", "memory.max", group),
-            [_, controllers, group] if controllers.split(',').any(|name| name == "memory") => {
-                ("sys/fs/cgroup/memory", "memory.limit_in_bytes", group)
-            }
-            _ => continue,
-        };
-        // The limit of any ancestor binds too.
-        for group in Path::new(group.trim_start_matches('/')).ancestors() {
-            limits.push(number_after(&read(&Path::new(mount).join(group).join(file)), ""));
-        }
-    }
-    limits.into_iter().flatten().min()
-}
-
-/// `None` for "max" and "unlimited".
-fn number_after(text: &str, label: &str) -> Option<u64> {
-    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_tightest_limit_binds() {
-        let root = std::env::temp_dir().join(format!("genokern-limits-{}", std::process::id()));
-        let limit_with = |path: &str, text: &str| {
-            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-            fs::write(root.join(path), text).unwrap();
-            limit_under(&root).unwrap()
-        };
-        assert_eq!(limit_with("proc/meminfo", "MemTotal:   1000 kB\n"), 1_024_000);
-        assert_eq!(limit_with("proc/self/cgroup", "4:memory:/old\n0::/job/step\n"), 1_024_000);
-        assert_eq!(limit_with("sys/fs/cgroup/job/step/memory.max", "max\n"), 1_024_000);
-        assert_eq!(limit_with("sys/fs/cgroup/job/memory.max", "9000\n"), 9000);
-        assert_eq!(limit_with("sys/fs/cgroup/memory/memory.limit_in_bytes", "8000\n"), 8000);
-        assert_eq!(limit_with("proc/self/limits", "Max address space  7000  unlimited\n"), 7000);
-        fs::remove_dir_all(root).unwrap();
-    }
 
     #[test]
     fn an_impossible_matrix_is_an_error() {

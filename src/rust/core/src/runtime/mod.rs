@@ -1,5 +1,6 @@
 //! Threads, cancellation, progress, memory and random streams.
 
+mod limit;
 pub mod memory;
 pub mod random;
 
