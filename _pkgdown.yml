@@ -28,6 +28,10 @@ reference:
   - set_variants
   - null-methods
   - scan-methods
+- title: Meta-analysis
+  contents:
+  - save_scores
+  - meta_sets
 - title: Prediction
   contents:
   - matches("kernel|knn|varcomp_fit|genokern_varcomp")

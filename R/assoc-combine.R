@@ -4,7 +4,7 @@
 #' combination, which needs no knowledge of how they depend on each other. Each p-value is first
 #' capped at 0.9. A gene with one tested row keeps its p-value.
 #'
-#' @param result A table from [scan_sets()], or some of its rows.
+#' @param result A table from [scan_sets()] or [meta_sets()], or some of its rows.
 #' @return A table like `result`, with a row for each gene and trait. `SetID` is the gene,
 #'   `P.value` and `Log10P` are combined from `N.Combined` rows, and `Test` joins their tests'
 #'   names. The other columns, such as `Mask`, `Max.MAF` and `Effect`, are those of the best row.

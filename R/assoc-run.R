@@ -130,8 +130,11 @@ for_worker <- function(chunk) {
 binding_arguments <- function(chunk, threads, call) {
   c(chunk[c("members", "cohorts", "settings")],
     list(genotypes = genotype_source(chunk$genotypes, call), threads = threads,
-         max_bytes = min(memory_budget(call) / (2 * threads), 2^53)))
+         max_bytes = thread_bytes(threads, call)))
 }
+
+# The most that one gene may take.
+thread_bytes <- function(threads, call) min(memory_budget(call) / (2 * threads), 2^53)
 
 # The chunk's `sets`, and the rows `found` for them.
 run_chunk <- function(chunk, threads, call = NULL) {

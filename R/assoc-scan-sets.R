@@ -95,18 +95,26 @@ scan_sets <- function(genotypes, sets, null, tests = "omnibus", weights = NULL,
   if (!is.null(threads)) threads <- resolve_threads(threads)
   scan <- new_scan(genotypes, resolve_sets(sets, genotypes), as_nulls(null, data, id, call),
                    settings, weights, condition, call, check_flag(paired))
-  absent <- scan$sets$absent
+  note_absent(scan$sets)
+  as_scan(scan_table(scan, checkpoint, threads, call))
+}
+
+note_absent <- function(sets) {
+  absent <- sets$absent
   if (any(absent > 0)) {
     inform("{sum(absent)} variant{?s} of {sum(absent > 0)} set{?s} {cli::qty(sum(absent))}{?is/are}
-            not in {.arg genotypes}, such as {.val {scan$sets$absent_ids[1]}}.")
+            not in {.arg genotypes}, such as {.val {sets$absent_ids[1]}}.")
   }
-  as_scan(scan_table(scan, checkpoint, threads, call))
 }
 
 scan_table <- function(scan, checkpoint, threads, call) {
   store <- if (!is.null(checkpoint)) open_checkpoint(checkpoint, scan, call)
   scan <- with_relatives(scan, store, threads, call)
-  found <- run_scan(scan, store, threads, call)
+  results_table(scan, run_scan(scan, store, threads, call), null_columns(scan))
+}
+
+# The rows `found` for the scan's `sets`. `traits` has some more columns, with a row for each trait.
+results_table <- function(scan, found, traits) {
   sets <- scan$sets
   tests <- scan$settings$tests
   set <- rep(seq_along(sets$name), each = rows_per_set(scan))
@@ -124,17 +132,17 @@ scan_table <- function(scan, checkpoint, threads, call) {
     Lead = blank_as_na(found$lead), Gene = sets$gene[set], Mask = (sets$mask %||% character())[set],
     Max.MAF = cycle(scan$settings$max_maf, per_view * length(scan$weightings)),
     Weights = cycle(scan$weightings, per_view)
-  ), null_columns(scan, trait)))
+  ), lapply(traits, `[`, trait)))
 }
 
 blank_as_na <- function(x) replace(x, !nzchar(x), NA)
 
 # What a row must say of its null model to be read alone.
-null_columns <- function(scan, trait) {
+null_columns <- function(scan) {
   relatives <- character(length(scan$nulls))
   for (group in scan$groups) relatives[group$members] <- group$kinship$source
   list(Case = vapply(scan$nulls, function(null) null$case %||% NA_character_, "",
-                     USE.NAMES = FALSE)[trait],
-       Robust = vapply(scan$nulls, `[[`, TRUE, "robust", USE.NAMES = FALSE)[trait],
-       Relatives = relatives[trait])
+                     USE.NAMES = FALSE),
+       Robust = vapply(scan$nulls, `[[`, TRUE, "robust", USE.NAMES = FALSE),
+       Relatives = relatives)
 }

@@ -1,4 +1,5 @@
 set_tests <- c("car", "skat", "burden", "skato", "ggrf", "acatv", "omnibus")
+weight_rules <- c("beta", "uniform", "wss", "log")
 max_set_size <- 100000
 
 scan_settings <- function(tests, weights, gamma, kernel, max_maf, control, call) {
@@ -9,7 +10,7 @@ scan_settings <- function(tests, weights, gamma, kernel, max_maf, control, call)
           call)
   }
   if (!is_given(weights) && !is.null(weights)) {
-    check_choice(weights, c("beta", "uniform", "wss", "log"), call = call)
+    check_choice(weights, weight_rules, call = call)
   }
   if (length(max_maf) == 0) check_number(max_maf, 0, 0.5, call = call)
   list(
@@ -141,10 +142,17 @@ member_weights <- function(weights, sets, genotypes, call) {
   if (!is.null(weights)) {
     table <- table[weight_rows(table, sets$columns, genotypes, call), , drop = FALSE]
   }
-  bad <- sets$columns[rowSums(is.na(table) | abs(table) > 1e30) > 0]
+  checked_weights(table, function(at) {
+    variant_ids(genotypes, sets$columns[at]) %||% sets$columns[at]
+  }, call)
+}
+
+# `name_of()` gives the variant of a row of `table`.
+checked_weights <- function(table, name_of, call) {
+  bad <- which(rowSums(is.na(table) | abs(table) > 1e30) > 0)
   if (length(bad) > 0) {
     abort("weights", "{.arg weights} has no usable value for {length(bad)} variant{?s}, such as
-                      {.val {variant_ids(genotypes, bad[1]) %||% bad[1]}}.", call)
+                      {.val {name_of(bad[1])}}.", call)
   }
   names <- colnames(table) %||%
     if (ncol(table) == 1) "given" else paste0("weight", seq_len(ncol(table)))

@@ -7,7 +7,7 @@
 combine_sets(result)
 }
 \arguments{
-\item{result}{A table from \code{\link[=scan_sets]{scan_sets()}}, or some of its rows.}
+\item{result}{A table from \code{\link[=scan_sets]{scan_sets()}} or \code{\link[=meta_sets]{meta_sets()}}, or some of its rows.}
 }
 \value{
 A table like \code{result}, with a row for each gene and trait. \code{SetID} is the gene,

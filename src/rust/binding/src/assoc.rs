@@ -93,7 +93,7 @@ fn combine_tails(args: List) -> Robj {
     })
 }
 
-fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
+pub fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
     let source = open_source(&args.list("genotypes")?)?;
     let cohort = |cohort: &Args<'r>| {
         let rows = Rows::new(cohort.offsets("rows", source.n_samples())?, source.n_samples());
@@ -117,11 +117,11 @@ fn scan_from<'r>(args: &Args<'r>) -> Result<Scan<'r>> {
     Ok(Scan { cohorts, members, settings, source })
 }
 
-fn settings_from<'r>(args: &Args<'r>, members: &Args<'r>) -> Result<Settings<'r>> {
+pub fn settings_from<'r>(args: &Args<'r>, members: &Args<'r>) -> Result<Settings<'r>> {
     let settings = args.list("settings")?;
     let weightings = match members.maybe("weights", Args::matrix)? {
         Some(given) => {
-            require(given.nrows() == members.integers("columns")?.len())?;
+            require(given.nrows() == members.ranges("size")?.last().map_or(0, |set| set.end))?;
             (0..given.ncols())
                 .map(|kind| Weighting::Given(genokern_core::linalg::tiled::column(given, kind)))
                 .collect()
@@ -149,7 +149,7 @@ fn settings_from<'r>(args: &Args<'r>, members: &Args<'r>) -> Result<Settings<'r>
     })
 }
 
-fn scan_value(rows: &[Row]) -> List {
+pub fn scan_value(rows: &[Row]) -> List {
     let tallies = list!(
         variants = rows.iter().map(|row| row.0.variants as i32).collect::<Vec<_>>(),
         minor_count = doubles(rows, |row| row.0.minor_count),

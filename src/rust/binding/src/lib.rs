@@ -10,6 +10,7 @@ mod geno;
 mod job;
 mod kernel;
 mod knn;
+mod meta;
 mod null;
 mod qc;
 mod relatives;
@@ -30,6 +31,7 @@ extendr_module! {
     use job;
     use kernel;
     use knn;
+    use meta;
     use null;
     use qc;
     use relatives;

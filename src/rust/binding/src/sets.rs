@@ -111,7 +111,7 @@ fn read_weights(args: List) -> Robj {
 }
 
 /// The variants of a handle, a matrix or a fit.
-struct Variants<'r> {
+pub struct Variants<'r> {
     id: Strings<'r>,
     loci: Option<(Strings<'r>, &'r [i32])>,
     alleles: Option<[Strings<'r>; 2]>,
@@ -119,7 +119,7 @@ struct Variants<'r> {
 }
 
 impl<'r> Variants<'r> {
-    fn new(args: &Args<'r>, name: &str) -> Result<Self> {
+    pub fn new(args: &Args<'r>, name: &str) -> Result<Self> {
         let args = args.list(name)?;
         Ok(Self {
             id: args.strings("id")?,
@@ -132,7 +132,7 @@ impl<'r> Variants<'r> {
         })
     }
 
-    fn catalogue(&self) -> Catalogue<'_> {
+    pub fn catalogue(&self) -> Catalogue<'_> {
         let loci =
             self.loci.as_ref().map(|(chr, pos)| Loci { chr: &**chr, pos, human: self.human });
         Catalogue {

@@ -1,5 +1,8 @@
 //! The numerics of genokern. A module imports only from the groups below its own.
 
+// Meta-analysis, whose files are made by a scan.
+pub mod meta;
+
 // Drivers: order of input, threads and block sizes.
 pub mod scan;
 

@@ -6,7 +6,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::assoc::{Gamma, Kernel, Outcome, Scores, Set, Test, Untested, Weights, single};
+use crate::assoc::{
+    BlockScores, Gamma, Kernel, Outcome, Scores, Set, SetTests, Test, Untested, Weights, single,
+};
 use crate::geno::block::{Block, Cleaner, Context, Status, Summary};
 use crate::geno::ploidy::{Region, Sexes};
 use crate::geno::{Rows, Source};
@@ -80,15 +82,15 @@ pub struct Scan<'a> {
 
 /// A block, with the place in it of each of some consecutive members.
 #[derive(Default)]
-struct Gene {
-    block: Block,
+pub(crate) struct Gene {
+    pub block: Block,
     first_member: usize,
     places: Vec<usize>,
-    fits: bool,
+    pub fits: bool,
 }
 
 impl Gene {
-    fn place(&self, member: usize) -> usize {
+    pub fn place(&self, member: usize) -> usize {
         self.places[member - self.first_member]
     }
 }
@@ -110,12 +112,12 @@ impl Scan<'_> {
                 ];
             let members = sets[0].start..sets[sets.len() - 1].end;
             for meetings in self.meetings(at).chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-                self.read(members.clone(), meetings[0].0, gene, monitor)?;
+                self.read(members.clone(), meetings[0].0, self.cleaner(), gene, monitor)?;
                 for (_, nulls, traits) in meetings {
                     self.test_gene(
                         gene,
                         sets,
-                        &Scores::new(&gene.block, nulls, traits.clone(), monitor),
+                        &BlockScores::new(&gene.block, nulls, traits.clone(), monitor),
                         &mut views,
                     )?;
                 }
@@ -162,10 +164,9 @@ impl Scan<'_> {
     pub fn run_singles(&self, monitor: &Monitor) -> Result<Vec<Vec<(Summary, Outcome)>>> {
         let of_cohort = |cohort: &Cohort| {
             self.each_member(cohort, monitor, |gene, members| {
-                let scores = cohort
-                    .nulls
-                    .iter()
-                    .map(|nulls| Scores::new(&gene.block, nulls, 0..nulls.n_traits(), monitor));
+                let scores = cohort.nulls.iter().map(|nulls| {
+                    BlockScores::new(&gene.block, nulls, 0..nulls.n_traits(), monitor)
+                });
                 let (scores, mut rows): (Vec<_>, _) = (scores.collect(), Vec::new());
                 for (member, scores) in
                     members.flat_map(|member| scores.iter().map(move |scores| (member, scores)))
@@ -178,7 +179,7 @@ impl Scan<'_> {
                         Status::Used => single::test(scores, null, column),
                         status => Err(Untested::Dropped(status)),
                     };
-                    rows.extend(scores.nulls().map(|null| (summary, test(null))));
+                    rows.extend(scores.each_null().map(|null| (summary, test(null))));
                 }
                 Ok(rows)
             })
@@ -196,7 +197,7 @@ impl Scan<'_> {
         monitor.plan(count);
         each_in_order(count.div_ceil(VARIANTS_AT_ONCE), |gene, at| {
             let members = at * VARIANTS_AT_ONCE..count.min((at + 1) * VARIANTS_AT_ONCE);
-            self.read(members.clone(), cohort, gene, monitor)?;
+            self.read(members.clone(), cohort, self.cleaner(), gene, monitor)?;
             let found = work(gene, members.clone())?;
             monitor.advance(members.len()).map(|()| found)
         })
@@ -208,14 +209,15 @@ impl Scan<'_> {
     }
 
     /// Reads each variant once, in the order of the file.
-    fn read(
+    pub(crate) fn read(
         &self,
         members: Range<usize>,
         cohort: &Cohort,
+        cleaner: Cleaner,
         gene: &mut Gene,
         monitor: &Monitor,
     ) -> Result<()> {
-        let (variants, cleaner) = (&self.members.variants, self.cleaner());
+        let variants = &self.members.variants;
         let mut reader = cohort.rows.reader(&*self.source);
         let mut order: Vec<usize> = members.clone().collect();
         order.sort_by_key(|&member| variants[member]);
@@ -245,7 +247,13 @@ impl Scan<'_> {
     }
 
     /// What becomes of a member, under one null and cut-off.
-    fn summary(&self, gene: &Gene, member: usize, nulls: &Nulls, cleaner: Cleaner) -> Summary {
+    pub(crate) fn summary(
+        &self,
+        gene: &Gene,
+        member: usize,
+        nulls: &Nulls,
+        cleaner: Cleaner,
+    ) -> Summary {
         let variant = &gene.block.variants[gene.place(member)];
         let status = match variant.summary.status {
             _ if flagged(self.members.conditioned, member) => Status::ConditionedOn,
@@ -260,14 +268,14 @@ impl Scan<'_> {
     }
 
     /// Adds to each view's rows those of the scores' traits.
-    fn test_gene(
+    pub(crate) fn test_gene(
         &self,
         gene: &Gene,
         sets: &[Range<usize>],
-        scores: &Scores,
+        scores: &BlockScores,
         views: &mut [Vec<Row>],
     ) -> Result<()> {
-        let Settings { tests, weightings, max_mafs, .. } = &self.settings;
+        let Settings { weightings, max_mafs, .. } = &self.settings;
         let choices =
             sets.iter().flat_map(|set| max_mafs.iter().map(move |&max_maf| (set, max_maf)));
         for ((members, max_maf), views) in choices.zip(views.chunks_mut(weightings.len())) {
@@ -278,60 +286,77 @@ impl Scan<'_> {
             let used: Vec<_> =
                 summaries.filter(|(_, summary)| summary.status == Status::Used).collect();
             let tally = tally(gene, &used);
-            let obstacles = [
-                (members.is_empty(), Untested::Empty),
-                (used.is_empty(), Untested::AllDropped),
-                (tally.minor_count < LEAST_COUNT, Untested::TooRare),
-                (!gene.fits, Untested::TooLarge),
-            ];
-            let obstacle =
-                obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1);
+            let obstacle = tally.obstacle(members.len(), gene.fits);
             for (&weighting, rows) in weightings.iter().zip(views) {
-                let set = obstacle
-                    .clone()
-                    .map_or_else(|| self.weigh(gene, &used, weighting, scores), Err);
-                for null in scores.nulls() {
-                    let set = set.as_ref().map(|set| set.tests(null));
-                    for &test in tests {
-                        rows.push((
-                            tally,
-                            set.as_ref()
-                                .map_or_else(|why| Err((*why).clone()), |set| set.outcome(test)),
-                        ));
-                        scores.monitor.check()?;
-                    }
+                let weighted = used.iter().map(|(member, summary)| {
+                    let column = gene.block.variants[gene.place(*member)].column;
+                    (column, weighting.of(*member, summary.maf))
+                });
+                let weighted: Vec<_> = weighted.collect();
+                let weigh = || self.settings.weigh(scores, &weighted, weighting);
+                let set = obstacle.clone().map_or_else(weigh, Err);
+                for null in scores.each_null() {
+                    let tests = set.as_ref().map(|set| set.tests(null.index));
+                    self.settings.add_rows(tests, tally, rows, scores.monitor())?;
                 }
             }
         }
         Ok(())
     }
+}
 
-    fn weigh<'s>(
+impl Settings<'_> {
+    /// The set of some columns, each with its weight.
+    pub(crate) fn weigh<'s>(
         &self,
-        gene: &'s Gene,
-        used: &[(usize, Summary)],
+        scores: &'s dyn Scores,
+        members: &[(usize, f64)],
         weighting: Weighting,
-        scores: &'s Scores<'s>,
     ) -> std::result::Result<Set<'s>, Untested> {
-        let weights = || {
-            used.iter()
-                .map(|(member, summary)| (gene.place(*member), weighting.of(*member, summary.maf)))
-        };
-        let largest = weights().fold(0.0, |most, (_, weight)| weight.abs().max(most));
-        if largest == 0.0 {
-            return Err(Untested::ZeroWeights);
-        }
-        // A power of two changes no digit, and keeps the weights' powers from underflowing.
-        let unit = largest.log2().floor().exp2();
-        let weighted = gene.block.weighted(weights().map(|(place, weight)| (place, weight / unit)));
-        let equal = || gene.block.weighted(weights().map(|(place, _)| (place, 1.0)));
-        let uniform = matches!(weighting, Weighting::Default).then(equal);
-        Ok(Set::new(scores, (weighted, unit), uniform, (self.settings.gamma, self.settings.kernel)))
+        let also_uniform = matches!(weighting, Weighting::Default);
+        Set::new(scores, members, also_uniform, (self.gamma, self.kernel))
+    }
+
+    /// A row for each test.
+    pub(crate) fn add_rows(
+        &self,
+        set: std::result::Result<SetTests, &Untested>,
+        tally: Tally,
+        rows: &mut Vec<Row>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        self.tests.iter().try_for_each(|&test| {
+            let outcome =
+                set.as_ref().map_or_else(|&why| Err(why.clone()), |set| set.outcome(test));
+            rows.push((tally, outcome));
+            monitor.check()
+        })
+    }
+}
+
+impl Tally {
+    /// Of the used variants with these minor `counts`.
+    pub(crate) fn new(mut counts: Vec<f64>, carriers: u32) -> Self {
+        // The variants' order must not change even the rounding.
+        counts.sort_by(f64::total_cmp);
+        let minor_count = counts.iter().sum::<f64>() + 0.0;
+        Self { variants: counts.len() as u32, minor_count, carriers }
+    }
+
+    /// What keeps a set of so many `members` from every test.
+    pub(crate) fn obstacle(self, members: usize, fits: bool) -> Option<Untested> {
+        let obstacles = [
+            (members == 0, Untested::Empty),
+            (self.variants == 0, Untested::AllDropped),
+            (self.minor_count < LEAST_COUNT, Untested::TooRare),
+            (!fits, Untested::TooLarge),
+        ];
+        obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1)
     }
 }
 
 impl Weighting<'_> {
-    fn of(self, member: usize, maf: f64) -> f64 {
+    pub(crate) fn of(self, member: usize, maf: f64) -> f64 {
         match self {
             Self::Default => Weights::Beta.of(maf),
             Self::Rule(rule) => rule.of(maf),
@@ -340,17 +365,14 @@ impl Weighting<'_> {
     }
 }
 
-fn tally(gene: &Gene, used: &[(usize, Summary)]) -> Tally {
-    let mut counts: Vec<f64> = used.iter().map(|(_, summary)| summary.minor_count).collect();
-    // The variants' order must not change even the rounding.
-    counts.sort_by(f64::total_cmp);
+pub(crate) fn tally(gene: &Gene, used: &[(usize, Summary)]) -> Tally {
     let places = used.iter().map(|(member, _)| gene.place(*member));
     let carriers = if gene.fits { gene.block.count_carriers(places) as u32 } else { 0 };
-    Tally { variants: used.len() as u32, minor_count: counts.iter().sum::<f64>() + 0.0, carriers }
+    Tally::new(used.iter().map(|(_, summary)| summary.minor_count).collect(), carriers)
 }
 
 /// Each thread takes the next piece of work when it is free, and keeps its block's memory.
-fn each_in_order<T: Send>(
+pub(crate) fn each_in_order<T: Send>(
     count: usize,
     work: impl Fn(&mut Gene, usize) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {

@@ -2,25 +2,24 @@
 
 use super::scores::View;
 use super::{Outcome, TestResult, Untested};
-use crate::null::Null;
 
-pub fn test(view: &View, null: Null) -> Outcome {
-    let (score, variance) = (view.burden_score(null), view.burden_variance());
+pub fn test(view: &View, phenotype: usize) -> Outcome {
+    let (score, variance) = (view.burden_score(phenotype), view.burden_variance());
     if variance == 0.0 {
         return Err(Untested::Explained);
     }
-    let tail = null.two_sided_tail((score, variance), || view.adjusted_burden().to_vec());
+    let tail = view.scores.tails().two_sided((score, variance), || view.adjusted_burden().to_vec());
     Ok(TestResult::new(score * score / 2.0, tail))
 }
 
 /// The effect of one allele of average weight, and its standard error.
-pub fn effect(view: &View, null: Null) -> (f64, f64) {
+pub fn effect(view: &View, phenotype: usize) -> (f64, f64) {
     let (mut alleles, mut weights) = (0.0, 0.0);
     for column in &view.set.columns {
-        let count = view.set.power_sum(column, 1);
+        let count = view.scores.alleles(column);
         alleles += count * column.copies as f64;
         weights += count * column.weight.abs();
     }
-    let (effect, error) = null.effect(view.adjusted_burden().to_vec(), view.burden_score(null));
+    let (effect, error) = view.scores.effect(view, phenotype);
     (effect * weights / alleles, error * weights / alleles)
 }

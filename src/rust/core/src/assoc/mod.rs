@@ -1,5 +1,6 @@
 //! Set-based association tests.
 
+mod block_scores;
 mod burden;
 mod car;
 mod ggrf;
@@ -12,11 +13,13 @@ mod skat;
 mod skato;
 mod skewed;
 mod spectrum;
+pub mod summed;
 mod weights;
 
+pub use block_scores::BlockScores;
 pub use omnibus::{LARGEST_OF_FEW, cauchy};
-pub use scores::Scores;
-pub use set::Set;
+pub use scores::{EXACT_LIMIT, Scores};
+pub use set::{Set, SetTests};
 pub use weights::Weights;
 
 use std::borrow::Cow;
@@ -81,6 +84,8 @@ pub struct TestResult {
     pub rho: f64,
     pub effect: f64,
     pub standard_error: f64,
+    /// The variance of CAR's score, on a scale that cohorts share.
+    pub information: f64,
     /// The omnibus's strongest part.
     pub lead: Option<Part>,
 }
@@ -95,6 +100,7 @@ impl TestResult {
             rho: none,
             effect: none,
             standard_error: none,
+            information: none,
             lead: None,
         }
     }
@@ -112,6 +118,7 @@ pub enum Untested {
     Explained,
     NeedsHardCalls,
     NotForCaseControl,
+    NotSaved,
     TooLarge,
     Failed(Error),
 }
@@ -136,6 +143,7 @@ impl Untested {
             Self::Explained => "explained by the covariates",
             Self::NeedsHardCalls => "IBS needs hard calls for this kind of trait",
             Self::NotForCaseControl => "not for a case-control trait",
+            Self::NotSaved => "not saved for this mask, cut-off and weights",
             Self::TooLarge => "too large for the memory budget",
             Self::Failed(error) => return format!("numerical failure: {error}").into(),
         })

@@ -14,18 +14,17 @@ const CORRECTED_FROM: f64 = 2.0;
 
 /// One distinct column's score and its variance.
 struct Single<'a> {
-    scores: &'a Scores<'a>,
-    null: Null<'a>,
+    scores: &'a dyn Scores,
     index: usize,
     score: f64,
     variance: f64,
 }
 
 impl<'a> Single<'a> {
-    fn new(scores: &'a Scores, null: Null<'a>, index: usize) -> Result<Self, Untested> {
-        let (score, variance) = (scores.of(null)[index], scores.variances()?[index]);
+    fn new(scores: &'a dyn Scores, phenotype: usize, index: usize) -> Result<Self, Untested> {
+        let (score, variance) = (scores.of(phenotype)[index], scores.variances()?[index]);
         (variance > 0.0)
-            .then_some(Self { scores, null, index, score, variance })
+            .then_some(Self { scores, index, score, variance })
             .ok_or(Untested::Explained)
     }
 
@@ -34,25 +33,23 @@ impl<'a> Single<'a> {
     }
 
     fn adjusted(&self) -> Vec<f64> {
-        let all = &self.scores.all;
-        let mut counts =
-            all.with_columns(vec![all.columns[self.index].clone()]).combine(|_, _| 1.0);
-        self.null.nulls.adjust(&mut counts);
-        counts
+        let all = self.scores.all();
+        self.scores.adjusted_burden(&all.with_columns(vec![all.columns[self.index].clone()]))
     }
 
     fn tail(&self) -> Tail {
+        let tails = self.scores.tails();
         match self.z() < CORRECTED_FROM {
-            true => self.null.central_tail(self.z()).times(2.0),
-            false => self.null.two_sided_tail((self.score, self.variance), || self.adjusted()),
+            true => tails.central(self.z()).times(2.0),
+            false => tails.two_sided((self.score, self.variance), || self.adjusted()),
         }
     }
 }
 
 /// The test of one distinct column, with the effect of its minor allele.
-pub fn test(scores: &Scores, null: Null, index: usize) -> Outcome {
-    let single = Single::new(scores, null, index)?;
-    let counts = (&scores.all, &scores.all.columns[index]);
+pub fn test(scores: &dyn Scores, null: Null, index: usize) -> Outcome {
+    let single = Single::new(scores, null.index, index)?;
+    let counts = (scores.all(), &scores.all().columns[index]);
     let (effect, standard_error) = match null.slope_of_counts(counts, single.variance) {
         Some(slope) => slope,
         None if single.z() < CORRECTED_FROM => {
@@ -66,8 +63,8 @@ pub fn test(scores: &Scores, null: Null, index: usize) -> Outcome {
 
 /// Each variant counts by its `ω` in `shares`. The pool, with the weights of `view`, counts as
 /// one of its variants.
-pub fn acatv(view: &View, shares: &View, null: Null) -> Outcome {
-    let is_pooled = |column: &Column| view.set.power_sum(column, 1) < POOLED_BELOW;
+pub fn acatv(view: &View, shares: &View, phenotype: usize) -> Outcome {
+    let is_pooled = |column: &Column| view.scores.alleles(column) < POOLED_BELOW;
     let (pooled, alone): (Vec<_>, Vec<_>) =
         shares.set.columns.iter().partition(|column| is_pooled(column));
     let mut tails = Vec::new();
@@ -80,9 +77,9 @@ pub fn acatv(view: &View, shares: &View, null: Null) -> Outcome {
         Err(untested) => Err(untested),
     };
     for column in alone {
-        view.scores.monitor.check()?;
+        view.scores.monitor().check()?;
         add(
-            Single::new(view.scores, null, column.index).map(|single| single.tail()),
+            Single::new(view.scores, phenotype, column.index).map(|single| single.tail()),
             column.omega,
         )?;
     }
@@ -91,7 +88,7 @@ pub fn acatv(view: &View, shares: &View, null: Null) -> Outcome {
             view.set.columns.iter().filter(|column| is_pooled(column)).cloned().collect(),
         );
         let total = |of: fn(&Column) -> f64| pooled.iter().map(|column| of(column)).sum::<f64>();
-        let tail = burden::test(&View::new(view.scores, pool), null).map(|result| result.tail);
+        let tail = burden::test(&View::new(view.scores, pool), phenotype).map(|result| result.tail);
         add(tail, total(|column| column.omega) / total(|column| column.copies as f64))?;
     }
     cauchy(&tails, LARGEST_OF_MANY).ok_or(Untested::Explained)

@@ -5,8 +5,9 @@
 
 use std::cell::OnceCell;
 
-use super::scores::{ROUNDING, Scores, View};
-use super::skewed::{Skewed, kernel_diagonal};
+use super::block_scores::BlockScores;
+use super::scores::{ROUNDING, View};
+use super::skewed::Skewed;
 use super::spectrum::{self, SampleKernel};
 use super::{Kernel, Outcome, TestResult, Untested};
 use crate::geno::block::Weighted;
@@ -32,21 +33,21 @@ impl<'a> Skat<'a> {
     pub fn spectrum(&self) -> Result<&Spectrum, Untested> {
         let compute = || {
             let spectrum = spectrum::of_view(&self.view)?;
-            let varies = spectrum.mean() > ROUNDING * self.view.explained_squares();
+            let varies = spectrum.mean() > self.view.scores.rounding(&self.view.set);
             varies.then_some(spectrum).ok_or(Untested::Explained)
         };
         self.spectrum.get_or_init(compute).as_ref().map_err(Clone::clone)
     }
 
-    pub fn test(&self, null: Null) -> Outcome {
-        let statistic = self.statistic(null, 0.0);
+    pub fn test(&self, phenotype: usize) -> Outcome {
+        let statistic = self.statistic(phenotype, 0.0);
         Ok(TestResult::new(statistic / 2.0, self.blend(0.0)?.tail(statistic)?))
     }
 
     /// Raises the normal `tail` of a ratio of two forms, for each by as much as the residuals'
     /// law would raise SKAT's.
     pub fn distorted(&self, tail: Tail) -> Result<Tail, Untested> {
-        if self.view.scores.nulls.law().is_none() {
+        if self.view.scores.tails().law.is_none() {
             return Ok(tail);
         }
         let blend = self.blend(0.0)?;
@@ -57,16 +58,17 @@ impl<'a> Skat<'a> {
         Ok(Tail { ln_p: tail.ln_p * ratio * ratio, ..tail.resting_on(own) })
     }
 
-    pub fn statistic(&self, null: Null, rho: f64) -> f64 {
-        (1.0 - rho) * self.view.squares(null) + rho * self.view.burden_score(null).powi(2)
+    pub fn statistic(&self, phenotype: usize, rho: f64) -> f64 {
+        (1.0 - rho) * self.view.squares(phenotype) + rho * self.view.burden_score(phenotype).powi(2)
     }
 
     /// The null distribution of `Q_ρ`.
     pub fn blend(&self, rho: f64) -> Result<Blend<'_>, Untested> {
         let whole = self.spectrum()?;
-        let skewed = self.view.scores.nulls.law().map(|law| {
-            let diagonal =
-                self.kernel_diagonal.get_or_init(|| kernel_diagonal(&self.view, whole.mean()));
+        let skewed = self.view.scores.tails().law.map(|law| {
+            let diagonal = self
+                .kernel_diagonal
+                .get_or_init(|| self.view.scores.kernel_diagonal(&self.view.set, whole.mean()));
             Skewed::new(&self.view, law, diagonal, rho)
         });
         Ok(Blend { spectrum: self.blend_of(whole, rho), skewed })
@@ -102,7 +104,7 @@ impl Blend<'_> {
     }
 
     fn shift(&self) -> f64 {
-        self.skewed.as_ref().map_or(0.0, |skewed| skewed.shift)
+        self.skewed.as_ref().map_or(0.0, |skewed| skewed.fitted.shift)
     }
 
     fn centred_tail(&self, statistic: f64) -> crate::Result<Tail> {
@@ -117,8 +119,8 @@ impl Blend<'_> {
 pub fn ibs_test(set: &Weighted, null: Null, monitor: &Monitor) -> Outcome {
     let result = match set.steps() {
         Some(steps) => {
-            let scores = Scores::of_trait(&steps.block, null, monitor);
-            Skat::new(View::new(&scores, steps.weighted())).test(null)?
+            let scores = BlockScores::of_trait(&steps.block, null, monitor);
+            Skat::new(View::new(&scores, steps.weighted())).test(null.index)?
         }
         None if null.nulls.law().is_some() => return Err(Untested::NeedsHardCalls),
         None => {
@@ -135,9 +137,9 @@ pub fn ibs_test(set: &Weighted, null: Null, monitor: &Monitor) -> Outcome {
 /// The form in `Σ ω min(g_i, g_j)`, and its spectrum under normal theory.
 pub fn ibs_form(set: &Weighted, null: Null, monitor: &Monitor) -> crate::Result<(f64, Spectrum)> {
     if let Some(steps) = set.steps() {
-        let scores = Scores::of_trait(&steps.block, null, monitor);
+        let scores = BlockScores::of_trait(&steps.block, null, monitor);
         let view = View::new(&scores, steps.weighted());
-        return Ok((view.squares(null), spectrum::of_view(&view)?));
+        return Ok((view.squares(null.index), spectrum::of_view(&view)?));
     }
     let (kernel, mut residuals) =
         (SampleKernel { set, nulls: null.nulls, kernel: Kernel::Ibs }, null.residuals());

@@ -5,7 +5,6 @@
 
 use super::skat::{SMALLEST_QUANTILE, Skat};
 use super::{Outcome, TestResult, Untested};
-use crate::null::Null;
 use crate::optim::integrate;
 use crate::quadform::{Spectrum, Tail};
 
@@ -13,23 +12,26 @@ const RHO: [f64; 7] = [0.0, 0.01, 0.04, 0.09, 0.25, 0.5, 1.0];
 /// The integral divides by `1 - ρ`.
 const LARGEST_RHO: f64 = 0.999;
 
-pub fn test(skat: &Skat, null: Null, burden: Outcome) -> Outcome {
+pub fn test(skat: &Skat, phenotype: usize, burden: Outcome) -> Outcome {
     let burden = match burden {
-        Err(Untested::Explained) => return Ok(TestResult { rho: 0.0, ..skat.test(null)? }),
+        Err(Untested::Explained) => return Ok(TestResult { rho: 0.0, ..skat.test(phenotype)? }),
         burden => burden?.tail,
     };
     // Rough tails rank the blends between SKAT and the burden, and only the best is refined.
     let rough = |&rho: &f64| -> Result<_, Untested> {
-        Ok((rho, skat.blend(rho)?.rough_tail(skat.statistic(null, rho))?))
+        Ok((rho, skat.blend(rho)?.rough_tail(skat.statistic(phenotype, rho))?))
     };
     let between = RHO[1..RHO.len() - 1].iter().map(rough).collect::<Result<Vec<_>, _>>()?;
     let (best, _) = between.into_iter().reduce(better).expect("there are blends");
     let tail = |rho: f64| -> Result<_, Untested> {
-        Ok((rho, skat.blend(rho)?.tail(skat.statistic(null, rho))?))
+        Ok((rho, skat.blend(rho)?.tail(skat.statistic(phenotype, rho))?))
     };
     let (rho, least) = better(better(tail(0.0)?, tail(best)?), (1.0, burden));
     let cost = search_cost(skat, least.p())?.clamp(1.0, RHO.len() as f64);
-    Ok(TestResult { rho, ..TestResult::new(skat.statistic(null, rho) / 2.0, least.times(cost)) })
+    Ok(TestResult {
+        rho,
+        ..TestResult::new(skat.statistic(phenotype, rho) / 2.0, least.times(cost))
+    })
 }
 
 /// Where two blends agree up to rounding, as for one variant, the first is reported.

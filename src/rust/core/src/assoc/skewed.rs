@@ -12,7 +12,6 @@ use super::scores::View;
 use crate::Result;
 use crate::geno::block::Weighted;
 use crate::linalg::lanes::{LANES, Lanes};
-use crate::linalg::operator::project_out;
 use crate::linalg::{dot, eigen, vectorised};
 use crate::null::Law;
 use crate::quadform::{Component, Lumpy, Method, Spectrum, Tail};
@@ -32,33 +31,17 @@ pub struct Skewed<'a> {
     rho: f64,
     /// `K_ii`
     diagonal: Vec<f64>,
-    /// The share of the variance of `Σ K_ii e_i²` that fitting the null model leaves.
-    unfitted: f64,
-    /// The variance of `Q`, less that under normal theory.
-    excess: f64,
-    /// The same for its mean.
-    pub shift: f64,
+    pub fitted: Fitted,
 }
 
-/// The diagonal of `K` at ρ = 0, with only the mean taken from each variant, scaled to the true
-/// `trace`. It enters the corrections alone, where the other covariates matter little.
-pub fn kernel_diagonal(view: &View, trace: f64) -> Vec<f64> {
-    let (set, whitener) = (&view.set, view.scores.nulls.whitener());
-    let (mut diagonal, mut shared) = (vec![0.0; set.n_samples], 0.0);
-    for column in &set.columns {
-        let mean = set.power_sum(column, 1) / set.n_samples as f64;
-        shared += column.omega * mean * mean;
-        for (value, rows) in set.runs(column) {
-            let own = column.omega * value * (value - 2.0 * mean);
-            rows.iter().for_each(|&row| diagonal[row as usize] += own);
-        }
-    }
-    diagonal
-        .iter_mut()
-        .enumerate()
-        .for_each(|(i, own)| *own = (*own + shared).max(0.0) * whitener.variance(i));
-    let scale = trace / diagonal.iter().sum::<f64>();
-    diagonal.into_iter().map(|own| own * scale).collect()
+/// The moments of `Q` once the null model is fitted.
+pub struct Fitted {
+    /// The share of the variance of `Σ K_ii e_i²` that the fit leaves.
+    pub unfitted: f64,
+    /// The variance of `Q`, less that under normal theory.
+    pub excess: f64,
+    /// The same for its mean.
+    pub shift: f64,
 }
 
 impl<'a> Skewed<'a> {
@@ -68,26 +51,13 @@ impl<'a> Skewed<'a> {
             let entries = diagonal.iter_mut().zip(view.adjusted_burden());
             entries.for_each(|(own, burden)| *own += rho * (burden * burden - *own));
         }
-        // Each e² is its skewness times e, of which the covariates take a part, and a remainder
-        // whose total the fitted levels fix.
-        let mean = diagonal.iter().sum::<f64>() / diagonal.len() as f64;
-        let mut linear: Vec<f64> =
-            diagonal.iter().zip(&law.skewness).map(|(own, skewness)| own * skewness).collect();
-        project_out(view.scores.nulls.basis(), &mut linear);
-        let (mut left, mut whole) = (dot(&linear, &linear), f64::MIN_POSITIVE);
-        for ((own, skewness), kurtosis) in diagonal.iter().zip(&law.skewness).zip(&law.kurtosis) {
-            left += (own - mean).powi(2) * (kurtosis + 2.0 - skewness * skewness).max(0.0);
-            whole += own * own * (kurtosis + 2.0);
-        }
-        let excess = left - 2.0 * dot(&diagonal, &diagonal);
-        let shift = dot(&diagonal, view.scores.nulls.shortfalls(law));
-        Self { view, law, rho, shift, diagonal, unfitted: (left / whole).clamp(0.0, 1.0), excess }
+        Self { view, law, rho, fitted: view.scores.fitted(law, &diagonal), diagonal }
     }
 
     /// Never lighter than normal theory's tail.
     pub fn matched_tail(&self, spectrum: &Spectrum, statistic: f64) -> Result<Tail> {
         let (mean, normal) = (spectrum.mean(), spectrum.variance());
-        let shrink = (normal / (normal + self.excess.max(0.0))).sqrt();
+        let shrink = (normal / (normal + self.fitted.excess.max(0.0))).sqrt();
         Ok(spectrum.upper_tail(mean + (statistic - mean) * shrink)?.by(Method::Saddlepoint))
     }
 
@@ -112,12 +82,10 @@ impl<'a> Skewed<'a> {
         let largest_jump = components
             .iter()
             .fold(0.0, |most, one| f64::max(most, one.weight * (2.0 + one.kurtosis)));
-        let rest_variance =
-            (spectrum.variance() + self.excess - followed).min(2.0 * largest_jump * rest_mean);
-        // For a case-control trait with few cases, this is their number.
-        let events: f64 = self.law.skewness.iter().map(|skewness| skewness.powi(-2)).sum();
+        let rest_variance = (spectrum.variance() + self.fitted.excess - followed)
+            .min(2.0 * largest_jump * rest_mean);
         // Where carriers are many, `unfitted` has already allowed for its being fixed.
-        let total = events / self.unfitted.powi(2);
+        let total = self.law.events / self.fitted.unfitted.powi(2);
         let lumpy = Lumpy { components, rest_mean, rest_variance, total }.upper_tail(statistic);
         // Counts are bounded, and a bound that is only estimated must not make a small p-value.
         let normal = spectrum.upper_tail(statistic)?.by(Method::Saddlepoint);
@@ -156,18 +124,14 @@ impl<'a> Skewed<'a> {
             (&parts.values[m - count..], root.times(parts.vectors.get(.., m - count..).to_owned()));
         let mut components = Vec::new();
         for (first, weights) in (0..).step_by(LANES).zip(weights.chunks(LANES)) {
-            scores.monitor.check()?;
+            scores.monitor().check()?;
             let entry = |k: usize, lane: usize| {
                 weights.get(lane).map_or(0.0, |weight| {
                     directions[(k, first + lane)] * (view.set.columns[k].omega / weight).sqrt()
                 })
             };
-            let mut vectors = vec![Lanes::default(); view.set.n_samples];
-            view.set.add_columns(
-                &(0..m).map(|k| Lanes::from_fn(|lane| entry(k, lane))).collect::<Vec<_>>(),
-                &mut vectors,
-            );
-            scores.nulls.adjust(&mut vectors);
+            let entries: Vec<_> = (0..m).map(|k| Lanes::from_fn(|lane| entry(k, lane))).collect();
+            let vectors = scores.adjusted(&view.set, &entries);
             let [third, fourth] = self.cumulants(&vectors);
             components.extend(weights.iter().enumerate().map(|(lane, &weight)| Component {
                 weight,
@@ -190,8 +154,8 @@ impl<'a> Skewed<'a> {
             || {
                 let [mut third, mut fourth] = [Lanes::default(); 2];
                 for ((&a, own), (skewness, kurtosis)) in people {
-                    third += a * a * ((own * self.unfitted).sqrt() * skewness.abs());
-                    fourth += a * a * (own * (self.unfitted * (kurtosis + 2.0) - 2.0));
+                    third += a * a * ((own * self.fitted.unfitted).sqrt() * skewness.abs());
+                    fourth += a * a * (own * (self.fitted.unfitted * (kurtosis + 2.0) - 2.0));
                 }
                 [third, fourth]
             },

@@ -6,7 +6,8 @@
 use faer::Mat;
 
 use super::Kernel;
-use super::scores::{EXACT_LIMIT, View, is_wide};
+use super::block_scores::is_wide;
+use super::scores::{EXACT_LIMIT, View};
 use crate::Result;
 use crate::geno::block::Weighted;
 use crate::linalg::dot;
@@ -21,12 +22,11 @@ use crate::runtime::Monitor;
 /// Works among the variants or the samples, whichever are fewer.
 pub fn of_view(view: &View) -> Result<Spectrum> {
     let (set, scores) = (&view.set, view.scores);
-    if is_wide(set) {
-        return SampleKernel { set, nulls: scores.nulls, kernel: Kernel::Linear }
-            .spectrum(scores.monitor);
+    if let Some(nulls) = scores.nulls().filter(|_| is_wide(set)) {
+        return SampleKernel { set, nulls, kernel: Kernel::Linear }.spectrum(scores.monitor());
     }
     let (diagonal, coupling) =
-        tridiagonalise(scores.covariance(set)?, &view.burden_direction(), scores.monitor)?;
+        tridiagonalise(scores.covariance(set)?, &view.burden_direction(), scores.monitor())?;
     Ok(among_samples(diagonal, coupling))
 }
 

@@ -4,7 +4,7 @@ pub mod bed;
 pub mod bgen;
 pub mod block;
 pub mod build;
-mod bytes;
+pub mod bytes;
 pub mod codes;
 mod equilibrium;
 mod file;

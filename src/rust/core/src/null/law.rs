@@ -43,6 +43,27 @@ impl Outcomes {
     }
 }
 
+/// People who share a law, and whose residuals enter every score as one sum.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub size: f64,
+    /// One person's.
+    pub skewness: f64,
+    pub kurtosis: f64,
+}
+
+impl Group {
+    /// The law on zero and two other values that has these moments. A case-control trait's
+    /// leaves zero no chance.
+    fn outcomes(self) -> [[f64; 2]; 3] {
+        let spread = (self.kurtosis + 3.0 - self.skewness.powi(2)).max(1.0);
+        let half = (spread + self.skewness.powi(2) / 4.0).sqrt();
+        let outer = |x: f64| [x, (2.0 * half * x.abs()).recip()];
+        let middle = self.skewness / 2.0;
+        [outer(middle - half), [0.0, 1.0 - spread.recip()], outer(middle + half)]
+    }
+}
+
 /// Standardised laws, laid out for the tails.
 pub struct Law {
     /// Each person's values and chances together.
@@ -53,6 +74,10 @@ pub struct Law {
     pub kurtosis: Vec<f64>,
     /// The size of the largest value that has a chance worth counting.
     pub reach: Vec<f64>,
+    /// For a case-control trait with few cases, this is their number.
+    pub events: f64,
+    /// The roots of the groups' sizes; empty if each stands for one person.
+    roots: Vec<f64>,
 }
 
 impl Law {
@@ -60,8 +85,25 @@ impl Law {
         let (n, count) = values.shape();
         let entries =
             (0..n).flat_map(|i| (0..count).map(move |k| [values[(i, k)], chances[(i, k)]]));
-        let outcomes: Vec<[f64; 2]> = entries.collect();
-        let each = |of: &dyn Fn(&[[f64; 2]]) -> f64| outcomes.chunks(count).map(of).collect();
+        Self::of_outcomes(entries.collect(), count)
+    }
+
+    /// The laws of the groups' standardised sums.
+    pub fn of_groups(groups: &[Group], events: f64) -> Self {
+        let mut law = Self::of_outcomes(groups.iter().flat_map(|one| one.outcomes()).collect(), 3);
+        law.roots = groups.iter().map(|group| group.size.sqrt()).collect();
+        for (i, root) in law.roots.iter().enumerate() {
+            law.skewness[i] /= root;
+            law.kurtosis[i] /= root * root;
+            law.reach[i] /= root;
+        }
+        Self { events, ..law }
+    }
+
+    fn of_outcomes(outcomes: Vec<[f64; 2]>, count: usize) -> Self {
+        let each = |of: &dyn Fn(&[[f64; 2]]) -> f64| -> Vec<f64> {
+            outcomes.chunks(count).map(of).collect()
+        };
         let moment = |own: &[[f64; 2]], power| {
             own.iter().map(|[x, chance]| chance * x.powi(power)).sum::<f64>()
         };
@@ -71,11 +113,18 @@ impl Law {
                 .fold(0.0, |most, [x, _]| x.abs().max(most))
         };
         let (skewness, kurtosis) = (each(&|own| moment(own, 3)), each(&|own| moment(own, 4) - 3.0));
-        Self { skewness, kurtosis, reach: each(&sizes), count, outcomes }
+        let events = skewness.iter().map(|skewness| skewness.powi(-2)).sum();
+        Self { skewness, kurtosis, reach: each(&sizes), events, roots: Vec::new(), count, outcomes }
     }
 
-    /// One person's cumulant generating function at `t`, and its first three derivatives.
-    pub fn cumulants(&self, person: usize, t: f64) -> [f64; 4] {
+    /// One residual's cumulant generating function at `t`, and its first three derivatives.
+    pub fn cumulants(&self, at: usize, t: f64) -> [f64; 4] {
+        let Some(root) = self.roots.get(at) else { return self.of_person(at, t) };
+        let [value, first, second, third] = self.of_person(at, t / root);
+        [value * root * root, first * root, second, third / root]
+    }
+
+    fn of_person(&self, person: usize, t: f64) -> [f64; 4] {
         let own = &self.outcomes[person * self.count..][..self.count];
         // Moments about the value that the tilt favours lose no digits when it takes over.
         let favoured = own.iter().map(|[x, _]| *x).reduce(|a, b| if t * a < t * b { b } else { a });

@@ -16,12 +16,15 @@ mod normal;
 mod order;
 mod regression;
 mod survival;
+mod tails;
 mod whitener;
 
 pub use fit::{Data, Fit, Response};
 pub use kinship::{Kinship, family_sizes};
 pub use latent::Link;
-pub use law::{Law, Outcomes};
+pub use law::{Group, Law, Outcomes};
 pub use model::{Contrasts, Model, Null, Nulls, Trait};
 pub use order::fit_in_order;
+pub use regression::Residual;
+pub use tails::{SADDLEPOINT_FROM, Tails};
 pub use whitener::{Families, Whitener};

@@ -8,19 +8,16 @@ use faer::{Mat, MatRef};
 use statrs::function::beta::beta_reg;
 
 use super::law::Law;
-use super::linear::LinearScore;
 use super::normal::centred;
 use super::regression::Regression;
+use super::tails::Tails;
 use super::whitener::Whitener;
 use crate::geno::block::{Cleaner, Column, Status, Weighted};
 use crate::linalg::dot;
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::{along, project_out};
-use crate::quadform::{Covariates, Method, Tail};
+use crate::quadform::{Covariates, Tail};
 use crate::runtime::random::mix;
-
-/// Nearer the mean than this many deviations, the normal tail serves for any trait.
-const SADDLEPOINT_FROM: f64 = 1.0;
 
 /// What was stored of a fit.
 pub struct Model<'a> {
@@ -111,7 +108,16 @@ impl<'a> Nulls<'a> {
         self.own_law().filter(|_| self.model.robust)
     }
 
-    fn own_law(&self) -> Option<&Law> {
+    pub fn tails(&self) -> Tails<'_> {
+        Tails {
+            law: self.law(),
+            case_control: self.is_case_control(),
+            whitener: Some(self.whitener()),
+        }
+    }
+
+    /// The law that effects come from, robust or not.
+    pub fn own_law(&self) -> Option<&Law> {
         self.law
             .get_or_init(|| self.model.law.map(|[values, chances]| Law::new(values, chances)))
             .as_ref()
@@ -274,60 +280,6 @@ impl<'a> Null<'a> {
         self.nulls.squares.as_ref().map(|squares| squares.get(0))
     }
 
-    /// The chance of a score this large. `adjusted` gives the variable after [`Nulls::adjust`],
-    /// and `chi_squares`, centred, are part of the score and its `variance`.
-    pub fn upper_tail(
-        self,
-        (score, variance): (f64, f64),
-        adjusted: impl FnOnce() -> Vec<f64>,
-        chi_squares: &[(f64, f64)],
-    ) -> Tail {
-        let z = score / variance.sqrt();
-        match self.nulls.law().filter(|_| z >= SADDLEPOINT_FROM) {
-            Some(law) => {
-                self.linear_score(law, adjusted(), variance, chi_squares).outer_tail(score)
-            }
-            None => self.central_tail(z),
-        }
-    }
-
-    /// Twice the tail on the score's own side. For a case-control trait it is the chance of a
-    /// score as far out on either side, as in SAIGE and regenie, since with few cases the lower
-    /// side cannot use its half.
-    pub fn two_sided_tail(
-        self,
-        (score, variance): (f64, f64),
-        adjusted: impl FnOnce() -> Vec<f64>,
-    ) -> Tail {
-        let z = score.abs() / variance.sqrt();
-        let Some(law) = self.nulls.law().filter(|_| z >= SADDLEPOINT_FROM) else {
-            return self.central_tail(z).times(2.0);
-        };
-        let sum = self.linear_score(law, adjusted(), variance, &[]);
-        if self.nulls.is_case_control() {
-            sum.both_tails(score)
-        } else {
-            sum.outer_tail(score).times(2.0)
-        }
-    }
-
-    fn linear_score<'s>(
-        self,
-        law: &'s Law,
-        mut coefficients: Vec<f64>,
-        variance: f64,
-        chi_squares: &'s [(f64, f64)],
-    ) -> LinearScore<'s> {
-        self.nulls.whitener().decorrelate(&mut coefficients);
-        LinearScore::new(law, coefficients, chi_squares).widened_to(variance)
-    }
-
-    /// The normal tail, which under a law is the saddlepoint's limit near the centre.
-    pub fn central_tail(self, z: f64) -> Tail {
-        let tail = Tail::normal(z);
-        if self.nulls.law().is_some() { tail.by(Method::Saddlepoint) } else { tail }
-    }
-
     /// The two-sided t test that a score of `z` deviations amounts to, if the trait is normal.
     pub fn student_tail(self, z: f64) -> Option<Tail> {
         let (n, p) = self.nulls.basis.shape();
@@ -346,7 +298,7 @@ impl<'a> Null<'a> {
     pub fn effect(self, adjusted: Vec<f64>, score: f64) -> (f64, f64) {
         match (self.regression(), self.nulls.own_law()) {
             (Some(regression), _) => regression.slope(&adjusted),
-            (None, Some(law)) => LinearScore::new(law, adjusted, &[]).firth(score),
+            (None, Some(law)) => law.effect(adjusted, score),
             (None, None) => (f64::NAN, f64::NAN),
         }
     }
@@ -358,8 +310,12 @@ impl<'a> Null<'a> {
         counts: (&Weighted, &Column),
         variance: f64,
     ) -> Option<(f64, f64)> {
-        let kept = self.nulls.regressions[self.index].get_or_init(|| self.regression());
-        kept.as_ref().map(|regression| regression.slope_of_counts(counts, variance))
+        self.kept_regression().map(|regression| regression.slope_of_counts(counts, variance))
+    }
+
+    /// `None` unless effects are in the trait's own units.
+    pub fn kept_regression(self) -> Option<&'a Regression> {
+        self.nulls.regressions[self.index].get_or_init(|| self.regression()).as_ref()
     }
 
     fn regression(self) -> Option<Regression> {

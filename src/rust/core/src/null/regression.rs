@@ -7,14 +7,31 @@ use super::whitener::Whitener;
 use crate::geno::block::{Column, Weighted};
 use crate::linalg::dot;
 
+/// The null model's residual sum of squares, and the degrees of freedom left beside a slope.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Residual {
+    pub squares: f64,
+    pub df: f64,
+}
+
+impl Residual {
+    pub fn variance(self) -> f64 {
+        self.squares / (self.df + 1.0)
+    }
+
+    /// As `lm()` has it.
+    pub fn slope_variance(self, slope: f64, information: f64) -> f64 {
+        (self.squares - slope * slope * information).max(0.0) / self.df / information
+    }
+}
+
 pub struct Regression {
     /// The trait's own, whitened.
     residuals: Vec<f64>,
     /// `W'` times those, whose product with raw counts is their score.
     weighted: Vec<f64>,
-    squares: f64,
+    pub residual: Residual,
     weighted_squares: f64,
-    df: f64,
     robust: bool,
 }
 
@@ -23,7 +40,13 @@ impl Regression {
         let mut weighted = residuals.clone();
         whitener.apply_transposed(&mut weighted);
         let (squares, weighted_squares) = (dot(&residuals, &residuals), dot(&weighted, &weighted));
-        Self { residuals, weighted, squares, weighted_squares, df: df as f64, robust }
+        let residual = Residual { squares, df: df as f64 };
+        Self { residuals, weighted, residual, weighted_squares, robust }
+    }
+
+    /// Each column's score in the trait's own units.
+    pub fn scores(&self, set: &Weighted) -> Vec<f64> {
+        set.dots(&self.weighted)
     }
 
     /// The slope on an adjusted variable, and its standard error.
@@ -70,13 +93,14 @@ impl Regression {
             influence(x, spread).powi(2)
                 * (squares - 2.0 * fitted * x * sum + count * (fitted * x).powi(2))
         };
-        let jackknife = groups.iter().map(term).sum::<f64>() * spread / information * self.squares
+        let jackknife = groups.iter().map(term).sum::<f64>() * spread / information
+            * self.residual.squares
             / self.weighted_squares;
         (slope, self.error(slope, information, jackknife))
     }
 
     fn error(&self, slope: f64, information: f64, jackknife: f64) -> f64 {
-        let plain = (self.squares - slope * slope * information).max(0.0) / self.df / information;
+        let plain = self.residual.slope_variance(slope, information);
         if self.robust { plain.max(jackknife) } else { plain }.sqrt()
     }
 }

@@ -35,17 +35,21 @@ enum Evidence {
     BothAlleles,
 }
 
+/// PLINK writes 0, and VCF a dot, for an allele that nobody in the file has.
+pub fn is_unseen(allele: &[u8]) -> bool {
+    matches!(allele, b"0" | b".")
+}
+
 /// The offset and slope that turn a count of `new[0]` into one of `known[0]`. Letters decide,
 /// never strands.
 fn relate(known: [&[u8]; 2], new: [&[u8]; 2]) -> Option<(Evidence, [f64; 2])> {
     const SAME: [f64; 2] = [0.0, 1.0];
     const SWAPPED: [f64; 2] = [2.0, -1.0];
-    // PLINK writes 0, and VCF a dot, for an allele that nobody in the file has.
-    let unseen = |allele: &[u8]| matches!(allele, b"0" | b".");
-    let equal = |a: usize, b: usize| !unseen(known[a]) && known[a].eq_ignore_ascii_case(new[b]);
-    let agree_at = |a: usize, b: usize| equal(a, b) && (unseen(known[1 - a]) || unseen(new[1 - b]));
+    let equal = |a: usize, b: usize| !is_unseen(known[a]) && known[a].eq_ignore_ascii_case(new[b]);
+    let agree_at =
+        |a: usize, b: usize| equal(a, b) && (is_unseen(known[1 - a]) || is_unseen(new[1 - b]));
     match () {
-        () if known.into_iter().all(unseen) || new.into_iter().all(unseen) => {
+        () if known.into_iter().all(is_unseen) || new.into_iter().all(is_unseen) => {
             Some((Evidence::NoLetters, SAME))
         }
         () if equal(0, 0) && equal(1, 1) => Some((Evidence::BothAlleles, SAME)),

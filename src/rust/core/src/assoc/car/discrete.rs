@@ -31,6 +31,8 @@ pub struct Discrete<'a> {
     similarity: &'a Similarity<'a>,
     nulls: [Null<'a>; 2],
     monitor: &'a Monitor,
+    /// `d̄`
+    mean_degree: f64,
     /// `d̄² / d`, adjusted for the covariates.
     adjusted: Vec<f64>,
     pairs: OnceCell<Result<Pairs>>,
@@ -49,7 +51,7 @@ impl<'a> Discrete<'a> {
         {
             adjusted.fill(0.0);
         }
-        Self { similarity, nulls, monitor, adjusted, pairs: OnceCell::new() }
+        Self { similarity, nulls, monitor, mean_degree: mean, adjusted, pairs: OnceCell::new() }
     }
 
     /// `None` if at this γ they are too small to matter.
@@ -86,8 +88,10 @@ impl AtGamma for Discrete<'_> {
         }
         let chi_squares: Vec<_> =
             pairs.chi_squares.iter().map(|&(weight, df)| (gamma * weight, df)).collect();
-        let tail = squares.upper_tail((score, variance), || self.adjusted.clone(), &chi_squares);
-        Ok(TestResult::new(score / variance.sqrt(), tail))
+        let tail =
+            squares.nulls.tails().upper((score, variance), || self.adjusted.clone(), &chi_squares);
+        let information = variance / (self.mean_degree * self.similarity.unit).powi(2);
+        Ok(TestResult { information, ..TestResult::new(score / variance.sqrt(), tail) })
     }
 
     fn direction(&self, gamma: f64) -> Result<Vec<f64>> {

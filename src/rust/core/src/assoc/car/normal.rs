@@ -116,7 +116,14 @@ impl<'a> Car<'a> {
             monitor,
         };
         let tail = form.positive_tail()?.ok_or(Untested::Explained)?;
-        Ok(TestResult::new(ratio, tail))
+        Ok(TestResult { information: self.information(), ..TestResult::new(ratio, tail) })
+    }
+
+    /// The variance of `Σω d̄ r'Mr`, from the diagonal, which is nearly all of it.
+    fn information(&self) -> f64 {
+        let mean = self.degrees.iter().sum::<f64>() / self.degrees.len() as f64;
+        let squares: f64 = self.degrees.iter().map(|d| (mean / d - 1.0).powi(2)).sum();
+        2.0 * squares / self.similarity.unit.powi(2)
     }
 
     /// `(M - diag trend) x`, for contrasts `x`.

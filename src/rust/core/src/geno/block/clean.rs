@@ -38,6 +38,8 @@ pub struct Summary {
     /// NaN if no call was made.
     pub maf: f64,
     pub minor_count: f64,
+    /// The alleles that were called.
+    pub called: f64,
     pub missing_rate: f64,
     /// Whether the minor allele is the source's second.
     pub flipped: bool,
@@ -106,7 +108,7 @@ impl Cleaner {
         maf.min(0.5) > self.max_maf
     }
 
-    fn judge(self, alleles: Alleles, varies: bool, flip_tie: bool) -> Summary {
+    pub fn judge(self, alleles: Alleles, varies: bool, flip_tie: bool) -> Summary {
         let Alleles { samples: n, missing, called, total } = alleles;
         // Sums of dosages carry rounding, which must not choose the allele.
         let flipped = if (2.0 * total - called).abs() <= 1e-12 * called {
@@ -129,6 +131,7 @@ impl Cleaner {
             status,
             maf,
             minor_count,
+            called,
             missing_rate: missing as f64 / n as f64,
             flipped,
             region: Region::Autosome,

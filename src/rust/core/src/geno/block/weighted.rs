@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Run, Summary};
+use super::{Block, Place, Run, Summary};
 
 /// One variant, or several with the same genotypes.
 #[derive(Clone, Debug)]
@@ -30,12 +30,37 @@ pub struct Weighted<'a> {
 impl Block {
     /// Each distinct column once, with a weight of one.
     pub fn all(&self) -> Weighted<'_> {
-        self.view((0..self.distinct.len()).map(|index| self.column(index, 1.0)).collect())
+        let Self { n_samples, distinct, rows, runs, cuts, .. } = self;
+        let columns = (0..).zip(distinct).map(|(index, place)| Column::new(index, place.clone()));
+        Weighted { n_samples: *n_samples, columns: columns.collect(), rows, runs, cuts }
     }
 
     /// Some used variants, with weights on SKAT's scale.
     pub fn weighted(&self, members: impl Iterator<Item = (usize, f64)>) -> Weighted<'_> {
-        let column = |(at, weight): (usize, f64)| self.column(self.variants[at].column, weight);
+        self.all().reweighted(members.map(|(at, weight)| (self.variants[at].column, weight)))
+    }
+}
+
+impl Column {
+    fn new(index: usize, Place { rows, runs }: Place) -> Self {
+        Self { index, rows, runs, omega: 1.0, weight: 1.0, copies: 1 }
+    }
+}
+
+impl<'a> Weighted<'a> {
+    /// Columns whose counts are not at hand, each with a weight of one.
+    pub fn without_counts(count: usize) -> Self {
+        let columns = (0..count).map(|index| Column::new(index, Place::default())).collect();
+        Self { n_samples: 0, columns, rows: &[], runs: &[], cuts: &[] }
+    }
+
+    /// Some of these columns, by place, with weights on SKAT's scale. One may be named twice.
+    pub fn reweighted(&self, members: impl Iterator<Item = (usize, f64)>) -> Self {
+        let column = |(at, weight): (usize, f64)| Column {
+            omega: weight * weight,
+            weight,
+            ..self.columns[at].clone()
+        };
         let mut columns: Vec<Column> = members.map(column).collect();
         columns.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.weight.total_cmp(&b.weight)));
         columns.dedup_by(|copy, first| {
@@ -47,28 +72,9 @@ impl Block {
             }
             equal
         });
-        self.view(columns)
+        self.with_columns(columns)
     }
 
-    fn column(&self, index: usize, weight: f64) -> Column {
-        let place = self.distinct[index].clone();
-        Column {
-            index,
-            rows: place.rows,
-            runs: place.runs,
-            omega: weight * weight,
-            weight,
-            copies: 1,
-        }
-    }
-
-    fn view(&self, columns: Vec<Column>) -> Weighted<'_> {
-        let Self { n_samples, rows, runs, cuts, .. } = self;
-        Weighted { n_samples: *n_samples, columns, rows, runs, cuts }
-    }
-}
-
-impl<'a> Weighted<'a> {
     /// Each non-zero count of a column, with the samples that have it.
     #[inline(always)]
     pub fn runs(&self, column: &Column) -> impl Iterator<Item = (f64, &'a [u32])> + use<'a> {
