@@ -1,5 +1,7 @@
 # What the plot of a sieve fit draws: partial effects, their bands, and partial residuals.
 
+is_categorical <- function(values) is.factor(values) || is.character(values) || is.logical(values)
+
 set_axis <- function(rows, axis, values) {
   if (is.null(axis$column)) {
     rows[[axis$variable]] <- values

@@ -71,8 +71,6 @@ shown_axes <- function(axes, inputs, call = caller_env()) {
   axes[variables %in% inputs | names(axes) %in% inputs]
 }
 
-is_categorical <- function(values) is.factor(values) || is.character(values) || is.logical(values)
-
 point_size <- function(n) min(max(30 / sqrt(n), 0.8), 2)
 
 level_margin <- 0.4321

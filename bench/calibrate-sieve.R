@@ -112,7 +112,8 @@ against_lm <- function(replicates = ceiling(100 * share)) {
                        sex = rbinom(nrow(real), 1, 0.5))
     data$y <- effect * drop(scale(data$x)) / sqrt(nrow(real)) + data$age / 2 + data$sex / 2 +
       rnorm(nrow(real))
-    log10(c(coef(summary(lm(y ~ ., data)))["x", 4], sieve_test(quiet_fit(y ~ ., data), "x")$P.value))
+    sieve <- sieve_test(quiet_fit(y ~ ., data), "x")
+    log10(c(coef(summary(lm(y ~ ., data)))["x", 4], sieve$P.value))
   }
   cell <- function(effect, band) {
     found <- replicate(replicates, log_p(effect, bands[[band]]))
