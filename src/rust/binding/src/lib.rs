@@ -11,6 +11,7 @@ mod job;
 mod kernel;
 mod knn;
 mod markers;
+mod meta;
 mod null;
 mod qc;
 mod relatives;
@@ -32,6 +33,7 @@ extendr_module! {
     use kernel;
     use knn;
     use markers;
+    use meta;
     use null;
     use qc;
     use relatives;
