@@ -8,12 +8,13 @@ set.seed(1)
 real <- as.matrix(read_genotypes(data_file("kg_chr7_CFTR.bed")))
 people <- read.delim(data_file("kg_samples.tsv"))
 
-# Beyond the 2,504 real people, each half of a genome is from someone of the same ancestry.
-cohort <- function(n) {
-  rows <- sample(nrow(real), n, replace = n > nrow(real))
+# Beyond the real people, each half of a genome is from someone of the same ancestry.
+cohort <- function(n, ancestries = people$ancestry) {
   ancestry <- people$ancestry[match(rownames(real), people$IID)]
+  pool <- which(ancestry %in% ancestries)
+  rows <- sample(pool, n, replace = n > length(pool))
   g <- unname(real[rows, ])
-  if (n > nrow(real)) {
+  if (n > length(pool)) {
     partner <- vapply(rows, function(row) sample(which(ancestry == ancestry[row]), 1), 0)
     g <- (g + rbinom(n, 1, 0.5)) %/% 2L + (unname(real[partner, ]) + rbinom(n, 1, 0.5)) %/% 2L
   }

@@ -57,8 +57,21 @@ impl<'a> Decoder<'a> {
         self.0.0.len()
     }
 
-    #[inline]
+    /// Most numbers have two or three bytes at random, so those are read without a branch.
+    #[inline(always)]
     pub fn whole(&mut self) -> Parsed<usize> {
+        let word = self.0.0.first_chunk().map_or(u32::MAX, |&four| u32::from_le_bytes(four));
+        let last_bytes = !word & 0x8080_8080;
+        if last_bytes == 0 {
+            return self.long_whole();
+        }
+        self.0.0 = &self.0.0[last_bytes.trailing_zeros() as usize / 8 + 1..];
+        let own = word & (last_bytes ^ (last_bytes - 1));
+        Ok((0..4).map(|byte| (own >> byte) & (0x7f << (7 * byte))).sum::<u32>() as usize)
+    }
+
+    #[cold]
+    fn long_whole(&mut self) -> Parsed<usize> {
         let mut value = 0;
         for shift in [0, 7, 14, 21, 28] {
             let byte = self.0.take(1)?[0];
@@ -74,7 +87,7 @@ impl<'a> Decoder<'a> {
         self.whole().and_then(|value| valid(value < limit).map(|()| value))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn signed(&mut self) -> Parsed<i32> {
         self.whole().map(|value| (value >> 1) as i32 ^ -(value as i32 & 1))
     }

@@ -1,15 +1,13 @@
 //! What one cohort saves of one gene, and its bytes.
 
 use super::codec::{Decoder, Encoder, valid};
-use crate::assoc::summed::{Cumulants, Model, Sums};
+use crate::assoc::summed::{Cumulants, Model, STEPS, Sums};
 use crate::assoc::{EXACT_LIMIT, TestResult};
 use crate::geno::bytes::Parsed;
 use crate::null::Residual;
 use crate::quadform::{Method, Tail};
 use crate::runtime::memory;
 
-/// Correlations are whole numbers of these steps. Those of rare variants then take two bytes.
-const STEPS: f64 = (1 << 23) as f64;
 const METHODS: [Method; 3] = [Method::Exact, Method::Saddlepoint, Method::Extrapolated];
 
 pub struct Record<'a> {
@@ -120,9 +118,7 @@ fn read_sums(from: &mut Decoder, max_bytes: usize) -> Parsed<(usize, Option<Sums
         let (column, step) = (covariance.col_as_slice_mut(l), deviation / STEPS);
         column[l] = variances[l];
         for (covariance, other) in column.iter_mut().zip(&deviations).skip(l + 1) {
-            let steps = f64::from(from.signed()?);
-            valid(steps.abs() <= STEPS)?;
-            *covariance = steps * step * other;
+            *covariance = f64::from(from.signed()?).clamp(-STEPS, STEPS) * step * other;
         }
     }
     let model = Model { case_control, skewed, events, residual };

@@ -24,8 +24,8 @@ use crate::null::{Law, Nulls, Tails};
 use crate::runtime::Monitor;
 use groups::Groups;
 
-/// Saved correlations are rounded, so this share of a burden's variances may be only that.
-const SAVED_ROUNDING: f64 = 1e-6;
+/// Saved correlations are whole numbers of these steps. Those of rare variants take two bytes.
+pub const STEPS: f64 = (1 << 21) as f64;
 
 /// Those of one phenotype.
 pub struct SummedScores<'a> {
@@ -70,8 +70,11 @@ impl Scores for SummedScores<'_> {
         Ok(&self.variances)
     }
 
+    /// With a ridge that keeps it semidefinite, as the spectrum needs.
     fn covariance(&self, set: &Weighted) -> Result<Mat<f64>> {
-        picked(&self.sums.covariance, set)
+        let (mut covariance, ridge) = (picked(&self.sums.covariance, set)?, rounding_share(set));
+        covariance.diagonal_mut().column_vector_mut().iter_mut().for_each(|v| *v *= 1.0 + ridge);
+        Ok(covariance)
     }
 
     /// An explained variant was saved with no variance, which leaves only the spectrum's jitter.
@@ -88,7 +91,7 @@ impl Scores for SummedScores<'_> {
             variance += column.weight * dot(own, &weights);
             apart += column.weight.powi(2) * own[column.index];
         }
-        if variance > SAVED_ROUNDING * apart { variance } else { 0.0 }
+        if variance > rounding_share(set) * apart { variance } else { 0.0 }
     }
 
     fn alleles(&self, column: &Column) -> f64 {
@@ -136,4 +139,10 @@ impl Scores for SummedScores<'_> {
         let shift = dot(diagonal, &self.groups().shortfalls);
         Fitted { unfitted: 1.0, excess: excess.sum(), shift }
     }
+}
+
+/// How far rounding may move an eigenvalue of the set's correlations: as for random errors, with
+/// a margin.
+fn rounding_share(set: &Weighted) -> f64 {
+    (set.columns.len() as f64 - 1.0).max(0.0).sqrt() / STEPS
 }
