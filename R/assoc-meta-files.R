@@ -42,12 +42,13 @@ read_score_index <- function(path, call) {
 check_cohorts <- function(cohorts, max_scale_ratio, call) {
   field <- function(name) unlist(lapply(cohorts, `[[`, name))
   paths <- field("path")
-  twice <- anyDuplicated(field("fingerprint"))
+  prints <- field("fingerprint")
+  twice <- anyDuplicated(prints)
   if (twice > 0) {
-    first <- match(field("fingerprint")[twice], field("fingerprint"))
     abort("cohorts", c(
-      "{.file {paths[twice]}} is of the same cohort as {.file {paths[first]}}: its samples have
-       the same IDs and the same values of the trait.",
+      "{.file {paths[twice]}} is of the same cohort as
+       {.file {paths[match(prints[twice], prints)]}}: its samples have the same IDs and
+       the same values of the trait.",
       i = "Give each cohort once. If its genes are in several files, run each part apart."
     ), call)
   }

@@ -29,7 +29,7 @@
 #'   `FALSE` leaves CAR out, which is faster.
 #' @param threads Threads to use; by default `getOption("genokern.threads")`, or every core.
 #' @return `path`, invisibly.
-#' @seealso [meta_sets()], which has an example.
+#' @seealso [meta_sets()]
 #' @export
 #' @examples
 #' geno <- read_genotypes(genokern_example("example.bed"))
@@ -110,14 +110,15 @@ describe_cohort <- function(scan) {
   values <- numeric_values(null)[group$at]
   ids <- enc2utf8(as.character(scan$genotypes$samples[group$rows] %||% group$rows))
   sorted <- order(ids, method = "radix")
-  fields <- c(null_columns(scan), list(
+  fields <- c(null_columns(scan, 1), list(
     trait = names(scan$nulls), kind = null$kind, samples = length(ids),
     spread = if (!is.null(values)) mean(abs(values - stats::median(values))),
     fingerprint = digest(list(ids[sorted], as.double(take_rows(null$y, group$at[sorted])))),
     build = scan$genotypes$build, car_weights = scan$settings$weights
   ))
   names(fields) <- tolower(names(fields))
-  as.vector(rbind(cohort_fields, vapply(fields[cohort_fields], function(x) as_texts(x %||% NA), "")))
+  texts <- vapply(fields[cohort_fields], function(x) as_texts(x %||% NA), "")
+  as.vector(rbind(cohort_fields, texts))
 }
 
 add_scores <- function(scan, sets, arguments, threads, call) {

@@ -31,7 +31,7 @@
 #'   be a gene that was saved. Pooled variants have no IDs, and so are in none.
 #' @param control A list with `max_scale_ratio`, the ratio of two cohorts' mean absolute deviations
 #'   past which the trait's units are taken to differ (2); and `min_shared`, the share of a cohort's
-#'   variants that must match those of the cohorts before it, or its build is taken to differ (0.01).
+#'   variants that must match those of earlier cohorts, or its build is taken to differ (0.01).
 #' @return The table of [scan_sets()], with all its methods, and two more columns.
 #'   \describe{
 #'   \item{`Direction`}{The sign of each cohort's burden, in the order of `paths`; `?` if none.}

@@ -110,7 +110,7 @@ note_absent <- function(sets) {
 scan_table <- function(scan, checkpoint, threads, call) {
   store <- if (!is.null(checkpoint)) open_checkpoint(checkpoint, scan, call)
   scan <- with_relatives(scan, store, threads, call)
-  results_table(scan, run_scan(scan, store, threads, call), null_columns(scan))
+  results_table(scan, run_scan(scan, store, threads, call), null_columns(scan, TRUE))
 }
 
 # The rows `found` for the scan's `sets`. `traits` has some more columns, with a row for each trait.
@@ -138,11 +138,11 @@ results_table <- function(scan, found, traits) {
 blank_as_na <- function(x) replace(x, !nzchar(x), NA)
 
 # What a row must say of its null model to be read alone.
-null_columns <- function(scan) {
+null_columns <- function(scan, trait) {
   relatives <- character(length(scan$nulls))
   for (group in scan$groups) relatives[group$members] <- group$kinship$source
   list(Case = vapply(scan$nulls, function(null) null$case %||% NA_character_, "",
-                     USE.NAMES = FALSE),
-       Robust = vapply(scan$nulls, `[[`, TRUE, "robust", USE.NAMES = FALSE),
-       Relatives = relatives)
+                     USE.NAMES = FALSE)[trait],
+       Robust = vapply(scan$nulls, `[[`, TRUE, "robust", USE.NAMES = FALSE)[trait],
+       Relatives = relatives[trait])
 }

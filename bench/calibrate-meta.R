@@ -22,17 +22,17 @@ meta_of_nulls <- function(count, draw) {
   sets <- stats::setNames(lapply(sets, match, columns), seq_along(sets))
   parts <- lapply(studies, function(study) {
     g <- as.matrix(study$g[, columns])
-    dimnames(g) <- list(NULL, columns)
-    storage.mode(g) <- "integer"
     stem <- tempfile()
     write_bed(stem, seq_len(nrow(g)), 1, function(b) g)
-    list(geno = read_genotypes(paste0(stem, ".bed")), data = cbind(study$data, IID = seq_len(nrow(g))))
+    list(geno = read_genotypes(paste0(stem, ".bed")),
+         data = cbind(study$data, IID = seq_len(nrow(g))))
   })
   paths <- file.path(tempdir(), seq_along(parts))
   do.call(rbind, lapply(seq_len(count), function(i) {
     Map(function(part, path) {
       part$data$y <- draw(part$data)
-      formula <- if (length(unique(part$data$ancestry)) > 1) y ~ age + sex + ancestry else y ~ age + sex
+      mixed <- length(unique(part$data$ancestry)) > 1
+      formula <- reformulate(c("age", "sex", if (mixed) "ancestry"), "y")
       save_scores(part$geno, sets, null_fit(formula, part$data, kinship = FALSE), path)
     }, parts, paths)
     found <- as.data.frame(meta_sets(paths, tests))

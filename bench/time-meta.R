@@ -40,10 +40,10 @@ peer_meta <- function(stems, cohorts, formula) {
                                   files(".MSSD")[k], files(".MInfo")[k], nrow(cohorts[[k]]))
   }))
   run <- function(...) {
-    time <- system.time(utils::capture.output({
+    time <- system.time(utils::capture.output(suppressMessages({
       opened <- MetaSKAT::Open_MSSD_File_2Read(files(".MSSD"), files(".MInfo"))
       found <- suppressWarnings(MetaSKAT::MetaSKAT_MSSD_ALL(opened, ...))
-    }))
+    })))
     list(seconds = time[["elapsed"]], p = stats::setNames(found$p.value, found$SetID))
   }
   list(skat = run(), burden = run(r.corr = 1), skato = run(method = "optimal"))
@@ -66,14 +66,14 @@ beside_peer <- function() {
                    kinship = FALSE)
   do.call(rbind, lapply(names(peer), function(test) {
     time <- seconds(found <- meta_sets(paths, test))
+    pooled <- scan_sets(geno, sets, null, test)
     theirs <- -log10(peer[[test]]$p[found$SetID])
     # A peer that failed on its input would be fast, and would not agree.
     stopifnot(!anyNA(theirs), cor(theirs, found$Log10P) > 0.99)
     data.frame(Test = test, "MetaSKAT, s" = peer[[test]]$seconds, "genokern, s" = time,
                Ratio = peer[[test]]$seconds / time,
                "Largest gap in log10 p" = max(abs(theirs - found$Log10P)),
-               "Correlation with pooled" = cor(scan_sets(geno, sets, null, test)$Log10P, found$Log10P),
-               check.names = FALSE)
+               "Correlation with pooled" = cor(pooled$Log10P, found$Log10P), check.names = FALSE)
   }))
 }
 
@@ -99,15 +99,16 @@ ten_cohorts <- function(count, paths) {
     peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
     c(sum(result$Status == "ok"), time, as.double(gsub("\\D", "", peak)) / 1000)
   }, list(paths))
-  data.frame(Genes = count, Tested = as.integer(found[1]), "Files, GB" = sum(file.size(paths)) / 1e9,
-             Seconds = found[2], "Peak MB" = found[3], check.names = FALSE)
+  data.frame(Genes = count, Tested = as.integer(found[1]),
+             "Files, GB" = sum(file.size(paths)) / 1e9, Seconds = found[2],
+             "Peak MB" = found[3], check.names = FALSE)
 }
 
 suppressMessages({
   report("Saving `biobank`, one thread",
          rbind(saving("y", FALSE), saving("y", TRUE), saving("case", TRUE)))
   report("Three cohorts, 100 genes of 200 variants, one thread", beside_peer())
+  paths <- save_cohorts(split(pheno, pheno$site))
   report("The omnibus of ten cohorts of 5,000, genes of 200 variants, one thread",
-         do.call(rbind, lapply(n_genes %/% c(20, 1), ten_cohorts,
-                               save_cohorts(split(pheno, pheno$site)))))
+         do.call(rbind, lapply(n_genes %/% c(20, 1), ten_cohorts, paths)))
 })

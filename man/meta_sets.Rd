@@ -33,7 +33,7 @@ be a gene that was saved. Pooled variants have no IDs, and so are in none.}
 
 \item{control}{A list with \code{max_scale_ratio}, the ratio of two cohorts' mean absolute deviations
 past which the trait's units are taken to differ (2); and \code{min_shared}, the share of a cohort's
-variants that must match those of the cohorts before it, or its build is taken to differ (0.01).}
+variants that must match those of earlier cohorts, or its build is taken to differ (0.01).}
 }
 \value{
 The table of \code{\link[=scan_sets]{scan_sets()}}, with all its methods, and two more columns.

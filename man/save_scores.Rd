@@ -71,5 +71,5 @@ path <- save_scores(geno, sets, null, tempfile(fileext = ".scores"), pool_below 
 file.size(path)
 }
 \seealso{
-\code{\link[=meta_sets]{meta_sets()}}, which has an example.
+\code{\link[=meta_sets]{meta_sets()}}
 }

@@ -76,7 +76,8 @@ score_frames <- function(path) {
   frames <- list()
   while (at < length(bytes)) {
     size <- sum(as.integer(bytes[at + 2:5]) * 256^(0:3))
-    frames <- c(frames, stats::setNames(list(bytes[at + 9 + seq_len(size)]), rawToChar(bytes[at + 1])))
+    kind <- rawToChar(bytes[at + 1])
+    frames <- c(frames, stats::setNames(list(bytes[at + 9 + seq_len(size)]), kind))
     at <- at + 9 + size
   }
   frames

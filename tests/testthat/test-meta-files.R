@@ -69,7 +69,8 @@ test_that("a gene that is too large keeps its row", {
 
 test_that("cohorts that do not belong together get an error that names the file", {
   studies <- meta_studies(m = 60)
-  first <- saved(studies[[1]], thirds(60), read_genotypes(plink_files(studies[[1]]$g), build = "GRCh38"))
+  geno <- read_genotypes(plink_files(studies[[1]]$g), build = "GRCh38")
+  first <- saved(studies[[1]], thirds(60), geno)
   beside <- function(s, ..., control = list()) {
     other <- new_path("other.scores")
     file.copy(saved(s, thirds(60), ...), other)
@@ -112,7 +113,7 @@ test_that("nonsense under a sound checksum gives a table or a file error", {
     k <- sample(3, 1, prob = c(1, 1, 6))
     frames[[k]][sample(length(frames[[k]]), 1)] <- as.raw(sample(0:255, 1))
     write_score_frames(Map(score_frame, names(frames), frames), path)
-    tryCatch(class(meta_sets(path, meta_tests, threads = 1))[1], condition = function(e) class(e)[1])
+    class(tryCatch(meta_sets(path, meta_tests, threads = 1), condition = identity))[1]
   }, "")
   expect_setequal(outcomes, c("genokern_scan", "genokern_error_file"))
 })

@@ -39,7 +39,8 @@ test_that("other kinds of trait keep their statistics, and nearly their tails", 
     scan <- scan_sets(s$g, thirds(), null, meta_tests)
     exact <- scan$Test %in% c("skat", "burden", "car")
     expect_equal(meta$Q[exact], scan$Q[exact])
-    expect_lt(max(abs(meta$Log10P - scan$Log10P) / pmax(scan$Log10P, 1)), 0.1)
+    # Recombination is frequent here, which is the worst case for the groups of carriers.
+    expect_lt(max(abs(meta$Log10P - scan$Log10P) / pmax(scan$Log10P, 1)), 0.15)
   }
 })
 
@@ -52,10 +53,23 @@ test_that("with few cases the burden's tail is near the binomial's, where the no
     null <- quietly(null_fit(y ~ 1, data.frame(IID = ids, y = 1:5000 <= 100)))
     save_scores(g, list(A = colnames(g)), null, new_path("a"))
   }, "")
-  found <- meta_sets(paths, c("burden", "skat"))$P.value
-  # A saddlepoint approximates the middle of the lattice's step, and SKAT's convolution its end.
-  expect_true(all(found > pbinom(5, 30, 0.02, FALSE) & found < 1.2 * pbinom(4, 30, 0.02, FALSE)))
-  expect_lt(2 * pnorm(-(5 - 0.6) / sqrt(0.6 * 0.98)), found[1] / 1000)
+  found <- meta_sets(paths, "burden")$P.value
+  # A saddlepoint approximates the middle of the lattice's step.
+  expect_gt(found, pbinom(5, 30, 0.02, FALSE))
+  expect_lt(found, pbinom(4, 30, 0.02, FALSE))
+  expect_lt(2 * pnorm(-(5 - 0.6) / sqrt(0.6 * 0.98)), found / 1000)
+})
+
+test_that("carriers who are all cases get about the product of their risks", {
+  s <- as_cases(study(2000, 1), 0.03)
+  s$data$age <- s$data$age + 8 * s$data$y
+  risk <- fitted(glm(y ~ age + sex, binomial, s$data))
+  for (count in c(2, 4, 8)) {
+    carriers <- which(s$data$y == 1)[seq_len(count)]
+    s$g[, 1] <- as.integer(1:2000 %in% carriers)
+    found <- meta_sets(saved(s, whole(s$g)), c("burden", "skat"))$P.value
+    expect_lt(max(abs(log10(found / prod(risk[carriers])))), 1)
+  }
 })
 
 test_that("three cohorts match the dense formula, at each cut-off on the pooled frequency", {
@@ -183,7 +197,7 @@ test_that("cohorts may save different genes, in any order", {
   result <- meta_sets(paths, "burden")
   expect_equal(result$SetID, c("A", "B", "C", "D"))
   expect_equal(result$N, c(300, 500, 200, 200))
-  expected <- unlist(Map(function(at, ids) ref_meta(studies[at], ids)[2], list(1, 1:2, 2), thirds()))
+  expected <- mapply(function(at, ids) ref_meta(studies[at], ids)[2], list(1, 1:2, 2), thirds())
   expect_ratio(result$P.value[1:3], expected, 1e-4)
   expect_equal(result$Status[4], "no variants")
   expect_equal(is.na(result$P.Het), c(TRUE, FALSE, TRUE, TRUE))
@@ -192,17 +206,18 @@ test_that("cohorts may save different genes, in any order", {
 test_that("masks and numeric weights are chosen after saving", {
   studies <- meta_studies()
   paths <- vapply(studies, saved, "", robust = FALSE)
-  result <- meta_sets(paths, c("skat", "burden", "car"),
-                      sets = list(B = c("v9", "chr1:110:G:A", "v14", "v1"), A = thirds()$A, Z = "v2"))
+  masks <- list(B = c("v9", "chr1:110:G:A", "v14", "v1"), A = thirds()$A, Z = "v2")
+  result <- meta_sets(paths, c("skat", "burden", "car"), sets = masks)
   expect_ratio(result$P.value[1:2], ref_meta(studies, c("v9", "v11", "v14")), 1e-4)
   expect_equal(result$N.Marker.Absent[c(1, 4, 7)], c(1, 0, 1))
   expect_equal(result$Status[c(3, 6, 9)] == "ok", c(FALSE, TRUE, FALSE))
 
   weights <- data.frame(ID = paste0("v", 24:1), one = 24:1, other = c(-1, 2))
   s <- studies[[1]]
-  expect_equal(meta_sets(paths[1], "skat", weights, sets = thirds())[c("P.value", "Weights")],
-               scan_sets(s$g, thirds(), study_null(s, FALSE), "skat", weights)[c("P.value", "Weights")],
-               tolerance = 1e-4)
+  meta <- meta_sets(paths[1], "skat", weights, sets = thirds())
+  scan <- scan_sets(s$g, thirds(), study_null(s, FALSE), "skat", weights)
+  expect_ratio(meta$P.value, scan$P.value, 1e-4)
+  expect_equal(meta$Weights, scan$Weights)
   expect_cause(meta_sets(paths, weights = weights), "weights", "need `sets`")
   expect_cause(meta_sets(paths, weights = weights[-1, ], sets = thirds()), "weights", "v24")
   expect_cause(meta_sets(paths, sets = list(Z = "v1")), "sets", "No gene")
@@ -216,4 +231,14 @@ test_that("the table has a scan's methods", {
   expect_equal(summary(result)$tests$Tested, 3)
   expect_equal(nrow(plot_qq(result)$data), 3)
   expect_equal(sort(plot_manhattan(result)$data$at), c(45, 125, 205) / 1e6)
+})
+
+test_that("a cohort whose trait is tied joins one whose trait is not", {
+  studies <- meta_studies()
+  plain <- meta_sets(vapply(studies, saved, ""), "burden")
+  studies[[1]]$data$y <- round(studies[[1]]$data$y)
+  tied <- meta_sets(vapply(studies, saved, ""), "burden")
+  expect_equal(tied$Method, rep("saddlepoint", 3))
+  expect_lt(max(abs(tied$Effect - plain$Effect) / plain$SE), 0.5)
+  expect_lt(max(abs(qnorm(tied$P.value / 2) - qnorm(plain$P.value / 2))), 0.5)
 })

@@ -85,7 +85,7 @@ fn write_sums(out: &mut Encoder, sums: &Sums) {
         out.reals(&sums.raw_scores);
     }
     for own in &sums.cumulants {
-        out.reals(&[own.third, own.fourth, own.spread, own.shortfall]);
+        out.reals(&[own.third, own.fourth, own.people, own.shortfall]);
     }
     let deviations: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
     for (l, deviation) in deviations.iter().enumerate() {
@@ -134,7 +134,7 @@ fn read_residual(from: &mut Decoder) -> Parsed<Residual> {
 
 fn read_cumulants(from: &mut Decoder) -> Parsed<Cumulants> {
     let (third, fourth) = (from.real()?, from.real()?);
-    Ok(Cumulants { third, fourth, spread: from.real()?, shortfall: from.real()? })
+    Ok(Cumulants { third, fourth, people: from.real()?, shortfall: from.real()? })
 }
 
 fn write_variant(out: &mut Encoder, variant: &Variant) {

@@ -4,7 +4,7 @@ use super::SummedScores;
 use crate::Result;
 use crate::assoc::scores::{Scores, View};
 use crate::assoc::{Outcome, TestResult, Untested, burden};
-use crate::null::SADDLEPOINT_FROM;
+use crate::null::{Residual, SADDLEPOINT_FROM};
 use crate::quadform::{Tail, upper_tail};
 
 /// A p-value that rounds to one has no normal score, and must not veto the other cohorts.
@@ -56,8 +56,11 @@ impl Agreement {
             directions.push(if z < 0.0 { '-' } else { '+' });
             count += 1;
             squares += z * z;
-            sum += z * view.burden_variance().sqrt();
-            information += view.burden_variance();
+            // The effect that they may share is in the trait's own units.
+            let noise = scores.sums.model.residual.map_or(1.0, Residual::variance);
+            let own = view.burden_variance() / noise;
+            sum += z * own.sqrt();
+            information += own;
         }
         let ln_p = match count {
             0 | 1 => f64::NAN,

@@ -3,41 +3,44 @@
 use crate::geno::block::{Column, Weighted};
 use crate::null::{Group, Law, Nulls};
 
+/// A group's size is only estimated, and bounds its score. With this margin, carriers who are all
+/// cases are still well within the bound.
+const SIZE_MARGIN: f64 = 1.5;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cumulants {
     pub third: f64,
     pub fourth: f64,
-    /// `Σ a⁴`, which tells how many people the score rests on.
-    pub spread: f64,
+    /// How many people the score rests on: for a rare variant, its carriers.
+    pub people: f64,
     /// `Σ a²` times each person's [shortfall](Nulls::shortfalls).
     pub shortfall: f64,
 }
 
 impl Cumulants {
+    /// A normal score has no bound, as if it were of very many people.
+    pub const NORMAL: Self = Self { third: 0.0, fourth: 0.0, people: 1e4, shortfall: 0.0 };
+
     /// Adds those of an independent score, times `factor`.
     pub fn add(&mut self, other: Self, factor: f64) {
         self.third += factor.powi(3) * other.third;
         self.fourth += factor.powi(4) * other.fourth;
-        self.spread += factor.powi(4) * other.spread;
+        self.people += other.people;
         self.shortfall += factor.powi(2) * other.shortfall;
     }
 
     /// As many of a score's people as have `part` of its `variance`, and at least one.
     pub fn group(self, variance: f64, part: f64) -> Group {
-        // So many people are as good as normal, and only a cohort without a law gives more.
-        let own = (self.spread / variance).max(1e-9 * variance);
+        let own = variance / self.people.max(1.0) / SIZE_MARGIN;
         Group {
-            size: (part / own).max(1.0),
+            size: (part / own).max(SIZE_MARGIN),
             skewness: self.third / variance / own.sqrt(),
             kurtosis: self.fourth / variance / own,
         }
     }
 }
 
-/// The power of the centred count in the variance, and in each of the [`Cumulants`].
-const POWERS: [usize; 5] = [2, 3, 4, 4, 2];
-
-/// Each person's factor in those five sums, and the factors' totals.
+/// For each person one, and the variance, third and fourth cumulants and shortfall of their term.
 pub struct People {
     factors: Vec<[f64; 5]>,
     totals: [f64; 5],
@@ -51,7 +54,7 @@ impl People {
     pub fn new(nulls: &Nulls, law: &Law) -> Self {
         let of_person = |(i, shortfall): (usize, &f64)| {
             let v = nulls.whitener().variance(i);
-            [v, v * v.sqrt() * law.skewness[i], v * v * law.kurtosis[i], v * v, v * shortfall]
+            [1.0, v, v * v.sqrt() * law.skewness[i], v * v * law.kurtosis[i], v * shortfall]
         };
         let factors: Vec<_> = nulls.shortfalls(law).iter().enumerate().map(of_person).collect();
         Self { totals: total(factors.iter()), factors }
@@ -65,14 +68,17 @@ impl People {
         };
         let mut runs: Vec<_> = set.runs(column).map(of_run).collect();
         let carriers = total(runs.iter().map(|run| &run.1));
-        let mean = runs.iter().map(|(value, sums)| value * sums[0]).sum::<f64>() / self.totals[0];
+        let mean = runs.iter().map(|(value, sums)| value * sums[1]).sum::<f64>() / self.totals[1];
         runs.push((0.0, std::array::from_fn(|j| self.totals[j] - carriers[j])));
-        let sum = |j: usize| {
-            let terms = runs.iter().map(|run| (run.0 - mean).powi(POWERS[j] as i32) * run.1[j]);
-            terms.sum::<f64>()
+        let sum = |j: usize, power| {
+            runs.iter().map(|(value, sums)| (value - mean).powi(power) * sums[j]).sum::<f64>()
         };
-        let share = variance / sum(0).max(f64::MIN_POSITIVE);
-        let [third, fourth, spread, shortfall] = [1, 2, 3, 4].map(|j| share * sum(j));
-        Cumulants { third, fourth, spread, shortfall }
+        let share = variance / sum(1, 2).max(f64::MIN_POSITIVE);
+        Cumulants {
+            third: share * sum(2, 3),
+            fourth: share * sum(3, 4),
+            people: share * sum(0, 2).powi(2) / sum(0, 4).max(f64::MIN_POSITIVE),
+            shortfall: share * sum(4, 2),
+        }
     }
 }

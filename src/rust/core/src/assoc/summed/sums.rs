@@ -57,10 +57,14 @@ impl Sums {
         let residuals = || parts.iter().filter_map(|(part, _)| part.model.residual);
         let variance = residuals().map(|one| one.squares).sum::<f64>()
             / residuals().map(|one| one.df + 1.0).sum::<f64>();
+        let wanted =
+            |has: fn(&Self) -> bool| count * usize::from(parts.iter().any(|one| has(one.0)));
         let mut whole = Self {
             scores: vec![0.0; count],
             covariance: memory::zeros(count, count)?,
-            ..Self::default()
+            raw_scores: vec![0.0; wanted(|part| !part.raw_scores.is_empty())],
+            cumulants: vec![Cumulants::default(); wanted(|part| !part.cumulants.is_empty())],
+            model: Model::default(),
         };
         for (part, terms) in parts {
             let weight = part.model.residual.map_or(1.0, |own| (variance / own.variance()).sqrt());
@@ -72,20 +76,14 @@ impl Sums {
     }
 
     fn add(&mut self, part: &Self, terms: &[Term], weight: f64) {
-        if !part.raw_scores.is_empty() {
-            self.raw_scores.resize(self.scores.len(), 0.0);
-        }
-        if !part.cumulants.is_empty() {
-            self.cumulants.resize(self.scores.len(), Cumulants::default());
-        }
         for &Term { to, from, factor } in terms {
             let squared = factor * weight * weight;
             self.scores[to] += factor * weight * part.scores[from];
             if let Some(raw) = part.raw_scores.get(from) {
                 self.raw_scores[to] += squared * raw;
             }
-            if let Some(&cumulants) = part.cumulants.get(from) {
-                self.cumulants[to].add(cumulants, factor * weight);
+            if let Some(sum) = self.cumulants.get_mut(to) {
+                sum.add(*part.cumulants.get(from).unwrap_or(&Cumulants::NORMAL), factor * weight);
             }
             let (sum, own) =
                 (self.covariance.col_as_slice_mut(to), part.covariance.col_as_slice(from));
