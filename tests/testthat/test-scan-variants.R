@@ -44,3 +44,13 @@ test_that("explain_set() gives each variant's carriers, and the set's p-value wi
   expect_identical(explain_set(s$g, 1, study_null(s))$variants$P.Without, NA_real_)
   expect_cause(explain_set(geno, list(a = 1, b = 2), null), "sets", "one set")
 })
+
+test_that("hundreds of common variants with gaps, which are summed by tables, are lm()'s", {
+  many <- study(4133, maf = rep(c(0.3, 0.7, 0.15, 0.01), 80))
+  g <- with_gaps(many$g, 0.02)
+  residuals <- qr.resid(qr(cbind(1, many$data$age, many$data$sex)),
+                        cbind(many$data$y, ref_clean(g)))
+  found <- scan_variants(g, study_null(many, FALSE))
+  expect_ratio(found$Effect, colSums(residuals[, 1] * residuals[, -1]) / colSums(residuals[, -1]^2),
+               1e-8)
+})

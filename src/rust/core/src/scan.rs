@@ -15,8 +15,10 @@ use crate::geno::{Rows, Source};
 use crate::null::Nulls;
 use crate::runtime::Monitor;
 
-/// Single variants are cleaned so many at a time, which share each pass over the covariates.
-const VARIANTS_AT_ONCE: usize = 64;
+/// Single variants are cleaned some at a time, which share each pass over the covariates. More than
+/// 256 gain no speed, and more calls than this would crowd the memory.
+const VARIANTS_AT_ONCE: (usize, usize) = (64, 256);
+const CALLS_AT_ONCE: usize = 1 << 24;
 /// A set needs one minor allele, but for the rounding of dosages.
 const LEAST_COUNT: f64 = 1.0 - 1e-6;
 
@@ -195,8 +197,10 @@ impl Scan<'_> {
     ) -> Result<Vec<T>> {
         let count = self.members.variants.len();
         monitor.plan(count);
-        each_in_order(count.div_ceil(VARIANTS_AT_ONCE), |gene, at| {
-            let members = at * VARIANTS_AT_ONCE..count.min((at + 1) * VARIANTS_AT_ONCE);
+        let size = (CALLS_AT_ONCE / self.source.n_samples().max(1))
+            .clamp(VARIANTS_AT_ONCE.0, VARIANTS_AT_ONCE.1);
+        each_in_order(count.div_ceil(size), |gene, at| {
+            let members = at * size..count.min((at + 1) * size);
             self.read(members.clone(), cohort, self.cleaner(), gene, monitor)?;
             let found = work(gene, members.clone())?;
             monitor.advance(members.len()).map(|()| found)

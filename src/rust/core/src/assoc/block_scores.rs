@@ -11,7 +11,7 @@ use super::skewed::Fitted;
 use crate::Result;
 use crate::geno::block::{Block, Column, Weighted};
 use crate::linalg::dot;
-use crate::linalg::lanes::{LANES, Lanes};
+use crate::linalg::lanes::Lanes;
 use crate::linalg::operator::project_out;
 use crate::null::{Law, Null, Nulls, Tails};
 use crate::runtime::{Monitor, memory};
@@ -91,19 +91,13 @@ impl Scores for BlockScores<'_> {
         let compute = || {
             let whitener = self.nulls.whitener();
             let explained = |k: usize| self.products()[0].row(k).squared_norm_l2();
-            let diagonal = |v: &Mat<f64>| (0..v.nrows()).map(|k| v[(k, k)]).collect::<Vec<_>>();
-            let variances = match self.covariance.get() {
-                _ if !whitener.has_families() => {
+            let variances: Vec<f64> = match self.covariance.get() {
+                Some(Ok(v)) if whitener.has_families() => {
+                    v.diagonal().column_vector().iter().copied().collect()
+                }
+                _ => {
                     let wholes = whitener.pair_sums(&self.all, |a, b| a * b).into_iter();
                     wholes.enumerate().map(|(k, whole)| whole - explained(k)).collect()
-                }
-                Some(Ok(covariance)) => diagonal(covariance),
-                _ => {
-                    let eights = self.all.columns.chunks(LANES);
-                    let of_eight = |eight: &[Column]| {
-                        Ok(diagonal(&self.covariance_of(&self.all.with_columns(eight.to_vec()))?))
-                    };
-                    eights.map(of_eight).collect::<Result<Vec<_>>>()?.concat()
                 }
             };
             let kept = |(k, v): (usize, f64)| if v > ROUNDING * explained(k) { v } else { 0.0 };

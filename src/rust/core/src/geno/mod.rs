@@ -17,6 +17,7 @@ pub mod qc;
 mod rows;
 mod source;
 pub mod store;
+pub mod ternary;
 pub mod variants;
 pub mod vcf;
 

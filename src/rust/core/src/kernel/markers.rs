@@ -1,8 +1,7 @@
 //! Products with packed calls, `G b` and `G'x`, for eight vectors at once. `G` is centred, with
 //! zero for a missing call.
 //!
-//! A byte holds four calls, and picks their sum from a table of all 81, so each product costs one
-//! vector addition for four calls. The calls are held twice, by variant and by sample.
+//! The calls are held twice, by variant and by sample, so that both are sums from tables.
 
 use rayon::prelude::*;
 
@@ -10,18 +9,13 @@ use super::view::View;
 use crate::Result;
 use crate::geno::Genotypes;
 use crate::geno::codes::{self, MISSING, having};
+use crate::geno::ternary::{WORD, Word, add_sums, base_three, counts};
 use crate::linalg::lanes::{Lanes, Value};
 use crate::linalg::tiled::pieces;
-use crate::linalg::vectorised;
 use crate::runtime::{Monitor, memory};
 
-/// The calls in a word, whose eight tables just fit a core's first cache.
-const WORD: usize = 32;
 /// Sums built at a time. They stay in the second cache, and pay for building the tables.
 const ROWS: usize = 2048;
-
-/// Four calls as a number in base three.
-type Word = [u8; WORD / 4];
 
 /// Up to `ROWS` variants.
 struct Part {
@@ -56,9 +50,7 @@ impl Markers {
         let mut out: Vec<Lanes> = self.means.iter().map(|&mean| total * -mean).collect();
         let shares = out.par_chunks_mut(ROWS).zip(&self.parts).zip(self.means.par_chunks(ROWS));
         shares.try_for_each(|((out, part), means)| {
-            for (words, x) in part.by_variant.chunks(part.count).zip(x.chunks(WORD)) {
-                add_sums(words, x, out);
-            }
+            add_sums(|k| part.by_variant[k * part.count..].iter(), x, out);
             part.gaps
                 .iter()
                 .for_each(|&(j, i)| out[j as usize] += x[i as usize] * means[j as usize]);
@@ -72,10 +64,8 @@ impl Markers {
         let n = self.n_samples;
         let mut out = vec![Lanes::weighted_sum(b, &self.means) * -1.0; n];
         out.par_chunks_mut(ROWS).enumerate().try_for_each(|(at, out)| {
-            for (words, b) in
-                self.parts.iter().flat_map(|part| part.by_sample.chunks(n)).zip(b.chunks(WORD))
-            {
-                add_sums(&words[at * ROWS..], b, out);
+            for (part, b) in self.parts.iter().zip(b.chunks(ROWS)) {
+                add_sums(|k| part.by_sample[k * n + at * ROWS..].iter(), b, out);
             }
             monitor.check()
         })?;
@@ -111,7 +101,7 @@ impl Part {
                 let [two, missing, one, _] = codes::count(words, n);
                 means.push((2 * two + one) as f64 / (n - missing).max(1) as f64);
                 for (at, (square, &word)) in squares.iter_mut().zip(&*words).enumerate() {
-                    square[j % WORD] = having(word, codes::ONE) | having(word, codes::TWO) << 1;
+                    square[j % WORD] = counts(word, codes::TWO);
                     let gaps = having(word, MISSING);
                     let samples =
                         (0..WORD).take_while(|_| gaps != 0).filter(|i| gaps >> (2 * i) & 1 == 1);
@@ -134,13 +124,6 @@ impl Part {
     }
 }
 
-/// From counts of two bits each.
-#[inline(always)]
-fn base_three(counts: u64) -> Word {
-    let digit = |at: u32| counts >> (2 * at) & 0x0303_0303_0303_0303;
-    (digit(0) + 3 * digit(1) + 9 * digit(2) + 27 * digit(3)).to_le_bytes()
-}
-
 /// Of a square of two-bit entries, by swapping ever smaller corners.
 fn transpose(square: &mut [u64; WORD]) {
     let masks = [
@@ -159,27 +142,6 @@ fn transpose(square: &mut [u64; WORD]) {
             }
         }
     }
-}
-
-/// Adds to each of `out` the sum of `x` times the counts in its word.
-fn add_sums(words: &[Word], x: &[Lanes], out: &mut [Lanes]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            // The spare entries at the end let any byte be an index.
-            let mut tables = [Lanes::default(); 81 * 7 + 256];
-            for (table, four) in tables.chunks_mut(81).zip(x.chunks(4)) {
-                for (&x, size) in four.iter().zip([1, 3, 9, 27]) {
-                    (size..3 * size).for_each(|at| table[at] = table[at - size] + x);
-                }
-            }
-            for (out, word) in out.iter_mut().zip(words) {
-                let sum = |at: usize| tables[81 * at + usize::from(word[at])];
-                *out += ((sum(0) + sum(1)) + (sum(2) + sum(3)))
-                    + ((sum(4) + sum(5)) + (sum(6) + sum(7)));
-            }
-        },
-    );
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::Result;
-use crate::geno::block::{Column, Weighted};
+use crate::geno::block::{Column, Weighted, sum_at};
 use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::vectorised;
 use crate::runtime::Monitor;
@@ -34,21 +34,27 @@ pub struct Whitener<'a> {
     pub families: Families<'a>,
     /// Where each family starts among the rows and among the blocks' entries.
     starts: Vec<(usize, usize)>,
+    /// Each person's family, and their place in it.
     family_of: Vec<u32>,
+    places: Vec<u32>,
+    /// `v`, but zero in families; empty if it is one throughout.
+    lone_variances: Vec<f64>,
 }
 
 impl<'a> Whitener<'a> {
     pub fn new(deviation: Cow<'a, [f64]>, families: Families<'a>, n: usize) -> Self {
         let mut family_of = vec![ALONE; if families.rows.is_empty() { 0 } else { n }];
-        let mut starts = vec![(0, 0)];
+        let (mut starts, mut places) = (vec![(0, 0)], vec![0; family_of.len()]);
+        let mut lone_variances: Vec<f64> = deviation.iter().map(|root| root * root).collect();
+        lone_variances.resize(deviation.len().max(family_of.len()), 1.0);
         for (family, &size) in families.sizes.iter().enumerate() {
             let (row, entry) = starts[family];
-            families.rows[row..][..size]
-                .iter()
-                .for_each(|&i| family_of[i as usize] = family as u32);
+            for (place, i) in (0..).zip(families.rows[row..][..size].iter().map(|&i| i as usize)) {
+                (family_of[i], places[i], lone_variances[i]) = (family as u32, place, 0.0);
+            }
             starts.push((row + size, entry + size * size));
         }
-        Self { deviation, families, starts, family_of }
+        Self { deviation, families, starts, family_of, places, lone_variances }
     }
 
     pub fn has_families(&self) -> bool {
@@ -149,33 +155,31 @@ impl<'a> Whitener<'a> {
 
     /// `Σ (W'W)_ij pair(g_i, g_j)` for each column `g`, where `pair` is zero if either is.
     pub fn pair_sums(&self, set: &Weighted, pair: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-        let (mut counts, mut touched) = (vec![0.0; self.family_of.len()], Touched::new(self));
+        let plain = !self.has_families() && self.deviation.is_empty();
+        let (mut counts, mut related) = (vec![0.0; self.places.len()], vec![0; self.places.len()]);
         let of_column = |column: &Column| {
-            let mut sum = 0.0;
+            let (mut sum, mut len) = (0.0, 0);
             for (value, rows) in set.runs(column) {
-                let plain = !self.has_families() && self.deviation.is_empty();
-                let mut alone = if plain { rows.len() as f64 } else { 0.0 };
-                for row in rows.iter().map(|&row| row as usize).take_while(|_| !plain) {
-                    if touched.visit(row) {
-                        counts[row] = value
-                    } else {
-                        alone += self.variance(row)
-                    }
-                }
+                let alone =
+                    if plain { rows.len() as f64 } else { sum_at(&self.lone_variances, rows, 0) };
                 sum += alone * pair(value, value);
-            }
-            for family in touched.drain() {
-                let (rows, block) = self.family(&self.families.precisions, family);
-                for (&i, column) in rows.iter().zip(block.chunks(rows.len())) {
-                    let term = |(&j, entry): (&u32, &f64)| {
-                        entry * pair(counts[i as usize], counts[j as usize])
-                    };
-                    if counts[i as usize] > 0.0 {
-                        sum += rows.iter().zip(column).map(term).sum::<f64>();
-                    }
+                let start = len;
+                for &row in rows.iter().take_while(|_| self.has_families()) {
+                    // Without a branch, which would be guessed wrong too often.
+                    related[len] = row as usize;
+                    len += usize::from(self.family_of[row as usize] != ALONE);
                 }
-                rows.iter().for_each(|&row| counts[row as usize] = 0.0);
+                related[start..len].iter().for_each(|&row| counts[row] = value);
             }
+            for &i in &related[..len] {
+                let (rows, block) =
+                    self.family(&self.families.precisions, self.family_of[i] as usize);
+                let entries = rows.iter().zip(&block[self.places[i] as usize * rows.len()..]);
+                sum += entries
+                    .map(|(&j, entry)| entry * pair(counts[i], counts[j as usize]))
+                    .sum::<f64>();
+            }
+            related[..len].iter().for_each(|&row| counts[row] = 0.0);
             sum
         };
         set.columns.iter().map(of_column).collect()

@@ -5,6 +5,10 @@ use super::{Block, Run, dosages, packed};
 use crate::geno::Genotypes;
 use crate::geno::codes::{self, MISSING, NONE, ONE, TWO};
 use crate::geno::ploidy::{Alleles, Counts, Region, Sexes};
+use crate::geno::ternary::{self, base_three};
+
+/// Where one sample in this many is a carrier, tables are faster than visiting the carriers.
+const COMMON_FROM: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
@@ -142,6 +146,9 @@ impl Cleaner {
 fn append_calls(words: &mut [u64], counts: [usize; 4], summary: &Summary, block: &mut Block) {
     let (homozygous, major) = if summary.flipped { (NONE, TWO) } else { (TWO, NONE) };
     codes::pad(words, block.n_samples, major);
+    if COMMON_FROM * (block.n_samples - counts[usize::from(major)]) > block.n_samples {
+        block.words.extend(words.iter().map(|&word| base_three(ternary::counts(word, homozygous))));
+    }
     for (code, value) in [(homozygous, 2.0), (ONE, 1.0), (MISSING, 2.0 * summary.maf)] {
         let count = counts[usize::from(code)];
         if count > 0 {

@@ -11,7 +11,9 @@ mod weighted;
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use super::ternary::Word;
 pub use clean::{Cleaner, Context, Status, Summary};
+pub use products::sum_at;
 pub use weighted::{Column, Steps, Weighted};
 
 /// Samples that share a count. A column's runs descend in value, which makes the sums over
@@ -27,6 +29,9 @@ pub struct Run {
 struct Place {
     rows: Range<usize>,
     runs: Range<usize>,
+    /// A common variant's calls are also kept whole, with none in its gaps.
+    words: Range<usize>,
+    gaps: usize,
 }
 
 pub struct Variant {
@@ -46,6 +51,7 @@ pub struct Block {
     distinct: Vec<Place>,
     rows: Vec<u32>,
     runs: Vec<Run>,
+    words: Vec<Word>,
     /// For each run, where each tile starts among its rows; empty if there is one tile.
     cuts: Vec<u32>,
     gaps: Vec<u32>,
@@ -57,11 +63,15 @@ impl Block {
         self.variants.clear();
         self.rows.clear();
         self.runs.clear();
+        self.words.clear();
         self.gaps.clear();
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.rows[..]) + size_of_val(&self.runs[..]) + size_of_val(&self.gaps[..])
+        size_of_val(&self.rows[..])
+            + size_of_val(&self.runs[..])
+            + size_of_val(&self.words[..])
+            + size_of_val(&self.gaps[..])
     }
 
     /// The samples with no call.
@@ -117,8 +127,14 @@ impl Block {
     /// Adds a variant whose counts `fill` appends.
     fn push(&mut self, summary: Summary, fill: impl FnOnce(&mut Self)) {
         let (rows, runs, gaps) = (self.rows.len(), self.runs.len(), self.gaps.len());
+        let words = self.words.len();
         fill(self);
-        let place = Place { rows: rows..self.rows.len(), runs: runs..self.runs.len() };
+        let place = Place {
+            rows: rows..self.rows.len(),
+            runs: runs..self.runs.len(),
+            words: words..self.words.len(),
+            gaps: self.gaps.len() - gaps,
+        };
         self.variants.push(Variant { summary, column: 0, place, gaps: gaps..self.gaps.len() });
     }
 }

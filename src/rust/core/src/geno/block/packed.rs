@@ -3,12 +3,34 @@
 use crate::geno::codes::having;
 use crate::linalg::vectorised;
 
+/// With more samples than this to a word, going byte by byte beats going bit by bit.
+const WORDS_FROM: usize = 3;
+
+/// For a byte's four low bits, at its even places: where they are set, and how many are.
+static PLACES: [([u32; 4], usize); 256] = {
+    let (mut table, mut byte) = ([([0; 4], 0); 256], 0);
+    while byte < 256 {
+        let (mut place, (places, count)) = (0, &mut table[byte]);
+        while place < 4 {
+            places[*count] = place as u32;
+            *count += byte >> (2 * place) & 1;
+            place += 1;
+        }
+        byte += 1;
+    }
+    table
+};
+
 /// Appends, in order, the positions of the `count` samples that have `code`.
 pub fn find(words: &[u64], code: u8, count: usize, out: &mut Vec<u32>) {
     let start = out.len();
     // Positions are written a few at a time, without a branch for each, so some spill over.
     out.resize(start + count + 4, 0);
     let found = &mut out[start..];
+    if count > WORDS_FROM * words.len() {
+        find_many(words, code, found);
+        return out.truncate(start + count);
+    }
     vectorised(
         #[inline(always)]
         || {
@@ -28,6 +50,17 @@ pub fn find(words: &[u64], code: u8, count: usize, out: &mut Vec<u32>) {
         },
     );
     out.truncate(start + count);
+}
+
+fn find_many(words: &[u64], code: u8, found: &mut [u32]) {
+    let mut len = 0;
+    for (first, &word) in (0..).step_by(32).zip(words) {
+        for (first, byte) in (first..).step_by(4).zip(having(word, code).to_le_bytes()) {
+            let (places, count) = &PLACES[usize::from(byte)];
+            found[len..len + 4].copy_from_slice(&places.map(|place| first + place));
+            len += count;
+        }
+    }
 }
 
 #[inline(always)]

@@ -3,8 +3,12 @@
 use std::ops::Range;
 
 use super::{Column, Weighted};
+use crate::geno::ternary::add_sums;
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
+
+/// Building the tables costs about as much as visiting every sample this many times.
+const TABLES_FROM: usize = 16;
 
 impl Weighted<'_> {
     /// `g'x` for one column `g`, over a tile that `x` spans.
@@ -19,12 +23,24 @@ impl Weighted<'_> {
 
     /// `g'x` for every column `g`.
     pub fn dots<V: Value>(&self, x: &[V]) -> Vec<V> {
-        let mut dots = vec![V::default(); self.columns.len()];
+        let (mut dots, mut columns) =
+            (vec![V::default(); self.columns.len()], self.columns.clone());
+        let common = columns.iter().take_while(|column| !column.words.is_empty()).count();
+        let carriers: usize = columns[..common].iter().map(|column| column.rows.len()).sum();
+        if carriers > TABLES_FROM * self.n_samples {
+            let starts: Vec<usize> = columns[..common].iter().map(|one| one.words.start).collect();
+            add_sums(|k| starts.iter().map(move |start| &self.words[start + k]), x, &mut dots);
+            // That leaves their gaps, which are the last run.
+            for column in &mut columns[..common] {
+                column.rows.start = column.rows.end - column.gaps;
+                column.runs.start = column.runs.end - column.gaps.min(1);
+            }
+        }
         vectorised(
             #[inline(always)]
             || {
                 for tile in self.tiles::<V>() {
-                    for (column, dot) in self.columns.iter().zip(&mut dots) {
+                    for (column, dot) in columns.iter().zip(&mut dots) {
                         *dot += self.dot(column, &tile, &x[tile.clone()]);
                     }
                 }
@@ -133,8 +149,9 @@ impl Weighted<'_> {
     }
 }
 
+/// The sum of `x` over some rows, of which it starts at `first`.
 #[inline(always)]
-fn sum_at<V: Value>(x: &[V], rows: &[u32], first: usize) -> V {
+pub fn sum_at<V: Value>(x: &[V], rows: &[u32], first: usize) -> V {
     // Separate sums hide the latency of addition.
     let (fours, rest) = rows.as_chunks::<4>();
     let (mut left, mut right) = (V::default(), V::default());

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::{Column, Weighted};
 use crate::linalg::lanes::Lanes;
 
-/// The samples in a tile of eight vectors side by side: half a megabyte, which a core's cache holds.
-const TILE: usize = 8192;
+/// The samples in a tile of eight vectors side by side: a quarter of a megabyte, which any core's
+/// cache holds.
+const TILE: usize = 4096;
 
 impl Weighted<'_> {
     /// Dosages have too many runs to cut, and stay in one tile.

@@ -1,0 +1,59 @@
+//! Sums over hard calls by tables. A byte holds four calls, and picks their sum from a table of all
+//! 81, so a product costs one addition for four calls, once enough variants share the tables.
+
+use super::codes::{ONE, having};
+use crate::linalg::lanes::Value;
+use crate::linalg::vectorised;
+
+/// The calls in a word, whose eight tables just fit a core's first cache.
+pub const WORD: usize = 32;
+
+/// Each byte is four calls, as a number in base three.
+pub type Word = [u8; WORD / 4];
+
+/// Two bits for each of a word's codes: its copies of the allele that is two in `homozygous`.
+/// A missing call has none.
+#[inline(always)]
+pub fn counts(codes: u64, homozygous: u8) -> u64 {
+    having(codes, ONE) | having(codes, homozygous) << 1
+}
+
+#[inline(always)]
+pub fn base_three(counts: u64) -> Word {
+    let digit = |at: u32| counts >> (2 * at) & 0x0303_0303_0303_0303;
+    (digit(0) + 3 * digit(1) + 9 * digit(2) + 27 * digit(3)).to_le_bytes()
+}
+
+/// Adds to each of `out` its variant's counts times `x`. `words(k)` has each variant's word for
+/// the `k`th 32 entries of `x`.
+pub fn add_sums<'a, V: Value, I: Iterator<Item = &'a Word>>(
+    words: impl Fn(usize) -> I,
+    x: &[V],
+    out: &mut [V],
+) {
+    // The spare entries at the end let any byte be an index.
+    let mut tables = [V::default(); 81 * 7 + 256];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (k, x) in x.chunks(WORD).enumerate() {
+                for (table, four) in tables.chunks_exact_mut(81).zip(x.chunks(4)) {
+                    let own = |at: usize| four.get(at).copied().unwrap_or_default();
+                    let nine = |a: V, b: V| {
+                        let (none, aa, bb) = (V::default(), a + a, b + b);
+                        [none, a, aa, b, a + b, aa + b, bb, a + bb, aa + bb]
+                    };
+                    let (low, high) = (nine(own(0), own(1)), nine(own(2), own(3)));
+                    for (entries, &high) in table.as_chunks_mut::<9>().0.iter_mut().zip(&high) {
+                        entries.iter_mut().zip(&low).for_each(|(entry, &low)| *entry = low + high);
+                    }
+                }
+                for (out, word) in out.iter_mut().zip(words(k)) {
+                    let sum = |at: usize| tables[81 * at + usize::from(word[at])];
+                    *out += ((sum(0) + sum(1)) + (sum(2) + sum(3)))
+                        + ((sum(4) + sum(5)) + (sum(6) + sum(7)));
+                }
+            }
+        },
+    );
+}
