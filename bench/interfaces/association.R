@@ -7,8 +7,8 @@ skat_package <- function(sets, data, clock, all = TRUE) {
     once <- function(g) suppressWarnings(test(g, null, kernel = kernel, method = method))
     clock(function() lapply(sets, once)) / length(sets)
   }
-  trait <- noise ~ age + sex
-  binary <- if (all) run(ill ~ age + sex, "D", "SKAT", test = SKAT::SKATBinary_Robust)
+  trait <- noise ~ x
+  binary <- if (all) run(ill ~ x, "D", "SKAT", test = SKAT::SKATBinary_Robust)
   c(skat = run(trait, "C", "davies"), burden = run(trait, "C", "Burden"),
     skato = run(trait, "C", "SKATO"),
     `skat, case-control` = binary,
@@ -24,18 +24,18 @@ peer_per_set <- function(matrices, data, all = TRUE) {
 set_tests <- list(car = car_test, skat = skat_test, burden = burden_test, skato = skato_test,
                   ggrf = ggrf_test, omnibus = omnibus_test)
 
-time_association <- function(n, real) {
+time_association <- function(n, covariates, real) {
   g <- draw_genotypes(n, real)
-  data <- phenotypes(g)
-  null <- null_fit(noise ~ age + sex, data)
+  data <- phenotypes(g, covariates)
+  null <- null_fit(noise ~ x, data)
   sets <- split(1:10000, rep(1:50, each = 200))
   scan <- function(test, model = null, ...) function(g) scan_sets(g, sets, model, test, ...)
   scans <- lapply(stats::setNames(nm = names(set_tests)), scan)
   variations <- list(
     `car, sup` = scan("car", gamma = "sup"), `skat, ibs` = scan("skat", kernel = "ibs"),
-    `skat, case-control` = scan("skat", suppressMessages(null_fit(ill ~ age + sex, data)))
+    `skat, case-control` = scan("skat", suppressMessages(null_fit(ill ~ x, data)))
   )
-  sampled <- function(g) lapply(sets[seq(1, 50, 5)], function(set) g[, set])
+  sampled <- function(g) lapply(sets[seq(1, 50, 10)], function(set) g[, set])
   peer <- 50 * peer_per_set(sampled(g), data)
   sources <- interfaces(g)
   dosages <- abs(g - round(rexp(length(g), 100), 3))
@@ -43,12 +43,13 @@ time_association <- function(n, real) {
   rbind(
     time_through(n, sources, labelled(c(scans, variations), "scan, %s"),
                  labelled(peer, "scan, %s")),
-    time_through(n, list(Matrix = function() dosages), labelled(scans, "dosages, %s"),
+    time_through(n, list(Matrix = function() dosages), labelled(scans[-5], "dosages, %s"),
                  labelled(50 * peer_per_set(sampled(dosages), data, FALSE), "dosages, %s")),
     time_through(n, list(Matrix = function() matrices),
                  list(`car_test loop` = function(matrices) lapply(matrices, car_test, null)),
                  c(`car_test loop` = peer[["skat"]])),
     time_one_set(n, matrices[[25]], data, null),
+    time_follow_up(n, sources, sets, null),
     time_quality(n, sources, sets, null)
   )
 }
@@ -57,6 +58,18 @@ time_one_set <- function(n, g, data, null) {
   analyses <- lapply(set_tests, function(test) function(g) test(g, null))
   time_through(n, interfaces(g), labelled(analyses, "%s_test"),
                labelled(peer_per_set(list(g), data, FALSE), "%s_test"))
+}
+
+time_follow_up <- function(n, sources, sets, null) {
+  analyses <- list(
+    scan_variants = function(g) scan_variants(g, null),
+    `scan, three cut-offs, combine_sets` = function(g) {
+      combine_sets(scan_sets(g, sets, null, max_maf = c(0.01, 0.05, 0.5)))
+    },
+    explain_set = function(g) explain_set(g, sets[[25]][1:50], null),
+    save_scores = function(g) save_scores(g, sets, null, tempfile())
+  )
+  time_through(n, sources, analyses, numeric())
 }
 
 time_quality <- function(n, sources, sets, null) {

@@ -1,7 +1,7 @@
 # Kernels and the models on them, for bench/time-interfaces.R.
 
 gaston_package <- function(g, data, clock) {
-  x <- cbind(1, data$age, data$sex)
+  x <- cbind(1, data$x)
   RcppParallel::setThreadOptions(1)
   kernel <- function() gaston::GRM(gaston::as.bed.matrix(unname(g)), autosome.only = FALSE)
   k <- kernel()
@@ -12,22 +12,23 @@ gaston_package <- function(g, data, clock) {
     two = clock(function() gaston::lmm.aireml(data$y, x, list(k, k^2), verbose = FALSE)))
 }
 
-prediction_study <- function(n, real) {
+prediction_study <- function(n, covariates, real) {
   g <- draw_genotypes(n, real)
-  data <- phenotypes(g)
-  list(n = n, g = g, data = data, fit = knn_fit(y ~ age + sex, data, g),
+  data <- phenotypes(g, covariates)
+  list(n = n, g = g, data = data, fit = knn_fit(y ~ x, data, g),
        peer = in_peer_r(gaston_package, g, data, milliseconds))
 }
 
 time_prediction <- function(study) {
   sources <- interfaces(study$g)
-  fit <- function(...) function(g) knn_fit(y ~ age + sex, study$data, g, ...)
+  fit <- function(...) function(g) knn_fit(y ~ x, study$data, g, ...)
   analyses <- list(
     `genetic_kernel, grm` = function(g) genetic_kernel(g, "grm"),
     `genetic_kernel, ibs` = function(g) genetic_kernel(g, "ibs"),
     `knn_fit, degree 1` = fit(degree = 1), knn_fit = fit(),
     `knn_fit, minque` = fit(method = "minque"),
-    predict = function(g) predict(study$fit, study$data, g),
+    predict = function(g) predict(study$fit, study$data, g, check_alleles = FALSE),
+    genetic_pcs = genetic_pcs,
     simulate_phenotype = simulate_phenotype
   )
   time_through(study$n, sources, analyses, c(
@@ -40,11 +41,12 @@ time_prediction <- function(study) {
 
 time_fits <- function(study) {
   k <- genetic_kernel(study$g, "grm")
-  components <- function(...) function() varcomp_fit(y ~ age + sex, study$data, list(...))
+  components <- function(...) function() varcomp_fit(y ~ x, study$data, list(...))
   time_plain(study$n, list(
     `varcomp_fit, one kernel` = components(a = k),
     `varcomp_fit, two kernels` = components(a = k, b = k^2),
     cross_validate = function() cross_validate(study$fit),
+    marker_effects = function() marker_effects(study$fit),
     knn_test = function() knn_test(study$fit),
     simulate_genotypes = function() simulate_genotypes(study$n, 2000)
   ), c(`varcomp_fit, one kernel` = study$peer[["one"]],

@@ -12,7 +12,11 @@ draw_genotypes <- function(n, real) {
 interfaces <- function(g) {
   stem <- tempfile()
   write_bed(stem, rownames(g), 1, function(block) g)
-  system2("plink2", c("--bfile", stem, "--export vcf bgz id-paste=iid --out", stem), stdout = FALSE)
+  for (format in c("--export vcf bgz id-paste=iid", "--make-pgen",
+                   "--export bgen-1.2 bits=8 ref-first id-paste=iid")) {
+    stopifnot(system2("plink2", c("--bfile", stem, format, "--out", stem), stdout = FALSE) == 0)
+  }
+  opener <- function(ending) function() read_genotypes(paste0(stem, ending))
   sparse <- Matrix::Matrix(g, sparse = TRUE)
   # A fresh copy each time, or the handle would find the VCF already converted.
   fresh_vcf <- function() {
@@ -20,24 +24,26 @@ interfaces <- function(g) {
     read_genotypes(path)
   }
   structure(list(Matrix = function() g, Sparse = function() sparse,
-                 bed = function() read_genotypes(paste0(stem, ".bed")), VCF = fresh_vcf),
-            stem = stem)
+                 bed = opener(".bed"), pgen = opener(".pgen"), BGEN = opener(".bgen"),
+                 VCF = fresh_vcf), stem = stem)
 }
 
-phenotypes <- function(g) {
-  data <- simulate_phenotype(g, heritability = 0.3)
-  transform(data, age = rnorm(nrow(g)), sex = rbinom(nrow(g), 1, 0.5), noise = rnorm(nrow(g)),
-            ill = as.integer(runif(nrow(g)) < 0.1))
+# `x` has the covariates but the intercept.
+phenotypes <- function(g, covariates) {
+  data <- transform(simulate_phenotype(g, heritability = 0.3), noise = rnorm(nrow(g)),
+                    ill = as.integer(runif(nrow(g)) < 0.1))
+  data$x <- matrix(rnorm(nrow(g) * (covariates - 1)), nrow(g))
+  data
 }
 
-# The mean time of `run()` over about half a second, after a first call unless that is longer.
+# The mean time of `run()` over about a tenth of a second, after a first call unless that is longer.
 # It needs nothing but base R, so that the peers can be timed by it too.
 milliseconds <- function(run) {
   time <- function(calls) {
-    system.time(for (i in seq_len(calls)) suppressMessages(run()))[["elapsed"]] / calls
+    system.time(for (i in seq_len(calls)) suppressMessages(run()), gcFirst = FALSE)[["elapsed"]] / calls
   }
   first <- time(1)
-  1000 * if (first > 2) first else time(ceiling(0.5 / max(first, 0.005)))
+  1000 * if (first > 0.3) first else time(ceiling(0.1 / max(first, 0.005)))
 }
 
 plink_milliseconds <- function(program, sources, ...) {
@@ -49,9 +55,10 @@ plink_milliseconds <- function(program, sources, ...) {
 time_through <- function(n, sources, analyses, peer) {
   one <- function(analysis) {
     times <- vapply(sources, function(open) milliseconds(function() analysis(open())), 0)
-    times[c("Matrix", "Sparse", "bed", "VCF")]
+    times[names(columns)]
   }
-  times <- t(vapply(analyses, one, c(Matrix = 0, Sparse = 0, bed = 0, VCF = 0)))
+  columns <- c(Matrix = 0, Sparse = 0, bed = 0, pgen = 0, BGEN = 0, VCF = 0)
+  times <- t(vapply(analyses, one, columns))
   data.frame(Samples = as.integer(n), Analysis = names(analyses), times,
              Peer = unname(peer[names(analyses)]))
 }

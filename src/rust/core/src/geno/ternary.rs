@@ -5,8 +5,9 @@ use super::codes::{ONE, having};
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
-/// The calls in a word, whose eight tables just fit a core's first cache.
 pub const WORD: usize = 32;
+/// The tables held at a time, half of a word's, which fit any core's first cache.
+const TABLES: usize = 4;
 
 /// Each byte is four calls, as a number in base three.
 pub type Word = [u8; WORD / 4];
@@ -32,12 +33,12 @@ pub fn add_sums<'a, V: Value, I: Iterator<Item = &'a Word>>(
     out: &mut [V],
 ) {
     // The spare entries at the end let any byte be an index.
-    let mut tables = [V::default(); 81 * 7 + 256];
+    let mut tables = [V::default(); 81 * (TABLES - 1) + 256];
     vectorised(
         #[inline(always)]
         || {
-            for (k, x) in x.chunks(WORD).enumerate() {
-                for (table, four) in tables.chunks_exact_mut(81).zip(x.chunks(4)) {
+            for (k, x) in x.chunks(4 * TABLES).enumerate() {
+                for (table, four) in tables.chunks_exact_mut(81).take(TABLES).zip(x.chunks(4)) {
                     let own = |at: usize| four.get(at).copied().unwrap_or_default();
                     let nine = |a: V, b: V| {
                         let (none, aa, bb) = (V::default(), a + a, b + b);
@@ -48,10 +49,10 @@ pub fn add_sums<'a, V: Value, I: Iterator<Item = &'a Word>>(
                         entries.iter_mut().zip(&low).for_each(|(entry, &low)| *entry = low + high);
                     }
                 }
-                for (out, word) in out.iter_mut().zip(words(k)) {
-                    let sum = |at: usize| tables[81 * at + usize::from(word[at])];
-                    *out += ((sum(0) + sum(1)) + (sum(2) + sum(3)))
-                        + ((sum(4) + sum(5)) + (sum(6) + sum(7)));
+                for (out, word) in out.iter_mut().zip(words(k / 2)) {
+                    let half = word.as_chunks::<TABLES>().0[k % 2];
+                    let sum = |at: usize| tables[81 * at + usize::from(half[at])];
+                    *out += (sum(0) + sum(1)) + (sum(2) + sum(3));
                 }
             }
         },
