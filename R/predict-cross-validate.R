@@ -139,7 +139,8 @@ loo_predictions <- function(fit, threads, call = caller_env()) {
     }
     arguments <- c(covariance_arguments(term_network(fit), fit$theta, model, threads, call),
                    list(data = data))
-    fit$dual / roots^2 / run_job(.Call(wrap__network_precisions, arguments), "Leaving one out", call)
+    fit$dual / roots^2 / run_job(.Call(wrap__network_precisions, arguments), "Leaving one out",
+                                 call)
   }
   if (fit$prior == "sparse") {
     inform("{.val loo} scores the normal prior. Use {.code folds = 5} for the sparse one.")
@@ -173,7 +174,8 @@ accuracy_table <- function(model, predicted) {
   gaps <- errors[, -1] - errors[, -ncol(errors)]
   by_person <- rowsum(scale(gaps, scale = FALSE), record_persons(model)[known])
   table$difference <- c(NA, diff(table$mse))
-  table$difference.error <- c(NA, apply(by_person, 2, stats::sd) * sqrt(nrow(by_person)) / length(y))
+  table$difference.error <- c(NA,
+                              apply(by_person, 2, stats::sd) * sqrt(nrow(by_person)) / length(y))
   table
 }
 

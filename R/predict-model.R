@@ -52,7 +52,8 @@ fit_kernel_model <- function(records, genotypes, inputs, degree, settings, threa
     }
   }
   model$inputs <- with_sibships(model, relatives, columns)
-  model$powers <- term_powers(model$inputs, degree %||% default_degree(model, relatives, call), call)
+  model$powers <- term_powers(model$inputs, degree %||% default_degree(model, relatives, call),
+                              call)
   check_estimable(model, aligned$about$trait, call)
   model <- choose_batches(model, call)
   check_prior(model, call)

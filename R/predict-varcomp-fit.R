@@ -70,7 +70,8 @@
 #' fit <- varcomp_fit(y ~ 1, people, list(grm = genetic_kernel(genotypes, "grm")))
 #' summary(fit)
 #' @export
-varcomp_fit <- function(formula, data, kernels = list(), id = NULL, method = "reml", batch_size = NULL,
+varcomp_fit <- function(formula, data, kernels = list(), id = NULL, method = "reml",
+                        batch_size = NULL,
                         epochs = 1, pool = "equations", batches = NULL, penalty = 0,
                         control = list(), threads = NULL, weights = NULL) {
   call <- rlang::current_env()

@@ -114,7 +114,8 @@ power <- function(kind, study, draw, scan, power_of, target, alpha, final = scan
   }
   shortfall <- function(size) power_of(rates(exp(size), 300, scan)) - target
   size <- exp(uniroot(shortfall, log(c(0.03, 3)), tol = 0.02)$root)
-  data.frame(Effects = kind, Size = size, t(rates(size, if (identical(final, scan)) 1000 else 400, final)))
+  data.frame(Effects = kind, Size = size,
+             t(rates(size, if (identical(final, scan)) 1000 else 400, final)))
 }
 
 omnibus_power <- function(kind, study, alpha) {

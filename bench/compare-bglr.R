@@ -43,7 +43,8 @@ compare <- function(name, g, y) {
   normal <- ours(g, y, folds, prior = "normal", sibship = FALSE)
   peer <- in_peer_r(bayes_b, g, y, folds)
   mse <- function(found) mean((found$predicted - y)^2)
-  row <- data.frame(trait = name, `sparse folds` = auto$sparse, `MSE / BGLR's` = mse(auto) / mse(peer),
+  row <- data.frame(trait = name, `sparse folds` = auto$sparse,
+                    `MSE / BGLR's` = mse(auto) / mse(peer),
                     `MSE / normal's` = mse(auto) / mse(normal),
                     `times faster than BGLR` = peer$seconds / auto$seconds,
                     `time / normal's` = auto$seconds / normal$seconds, check.names = FALSE)
@@ -63,7 +64,8 @@ if ("wheat" %in% chosen) {
 }
 if ("mice" %in% chosen) {
   rows <- c(rows, lapply(c("Biochem.ALP", "Biochem.HDL"), function(trait) {
-    y <- residuals(lm(panels$mice.pheno[[trait]] ~ panels$mice.pheno$GENDER, na.action = na.exclude))
+    y <- residuals(lm(panels$mice.pheno[[trait]] ~ panels$mice.pheno$GENDER,
+                      na.action = na.exclude))
     compare(paste("mice", trait), panels$mice.X, y)
   }))
 }

@@ -16,7 +16,8 @@ people$age <- rnorm(nrow(people), 73, 7)
 people$sex <- rbinom(nrow(people), 1, 0.5)
 new <- people[-seq_len(n), ]
 
-fitting <- seconds(fit <- knn_fit(y ~ age + sex, people[seq_len(n), ], genotypes, degree = 2), times = 1)
+fitting <- seconds(fit <- knn_fit(y ~ age + sex, people[seq_len(n), ], genotypes, degree = 2),
+                   times = 1)
 predicting <- seconds(predicted <- predict(fit, new, genotypes), times = 1)
 # One pass at five times the speed at which plink2 takes 12.4 s for 5,000 by 50,000.
 pass <- 12.4 / 5 * (n / 5000)^2 * 4000 / 50000

@@ -42,7 +42,8 @@ scans <- function() {
     paste0(stem, ".pheno"), "--covar-name", covariates
   )))
   singles <- function(null) scan_variants(genotypes(), null)
-  both <- merge(scan_of("y", singles, robust = FALSE), read.delim(paste0(out, ".y.glm.linear")), "ID")
+  both <- merge(scan_of("y", singles, robust = FALSE), read.delim(paste0(out, ".y.glm.linear")),
+                "ID")
   report("Single variants against plink2", data.frame(
     Variants = sum(!is.na(both$P + both$P.value)),
     `Largest relative difference in p` = max(abs(both$P / both$P.value - 1), na.rm = TRUE),
@@ -60,7 +61,8 @@ scans <- function() {
     vapply(jobs, function(job) seconds(scan_of(job[[1]], job[[2]], kinship)), 0)
   }
   report("Scans", cbind(timing(names(jobs), time(FALSE), "plink2 --glm", glm),
-                        `With kinship` = time(paste0(stem, ".kin0")), `With the search` = time(NULL)))
+                        `With kinship` = time(paste0(stem, ".kin0")),
+                        `With the search` = time(NULL)))
 }
 
 # What a set costs beyond the null, with and without relatives, and for a strong hit.
@@ -155,12 +157,14 @@ dosages <- function() {
 relatives <- function() {
   key <- function(a, b) paste(pmin(a, b), pmax(a, b))
   ours <- seconds(found <- find_relatives(genotypes()))
-  king <- plink("--extract", paste0(stem, ".common"), "--make-king-table --king-table-filter 0.0884")
+  king <- plink("--extract", paste0(stem, ".common"),
+                "--make-king-table --king-table-filter 0.0884")
   truth <- read.delim(paste0(stem, ".kin0"))
   shared <- sum(key(found$ID1, found$ID2) %in% key(truth$ID1, truth$ID2))
   report("Relatives", cbind(timing("find_relatives()", ours, "plink2 --make-king-table", king),
                             Recall = shared / nrow(truth), Precision = shared / nrow(found),
-                            `Pairs` = nrow(found), `Its pairs` = nrow(read.delim(paste0(out, ".kin0")))))
+                            `Pairs` = nrow(found),
+                            `Its pairs` = nrow(read.delim(paste0(out, ".kin0")))))
 }
 
 pcs <- function() {
@@ -168,7 +172,8 @@ pcs <- function() {
   theirs <- plink("--extract", paste0(stem, ".common"), "--pca 10 approx")
   report("Components", cbind(
     timing("genetic_pcs()", ours, "plink2 --pca approx", theirs),
-    Correlations = toString(round(cancor(found[2:5], read.delim(paste0(out, ".eigenvec"))[3:6])$cor, 3))
+    Correlations = toString(round(cancor(found[2:5], read.delim(paste0(out, ".eigenvec"))[3:6])$cor,
+                                  3))
   ))
 }
 
@@ -212,7 +217,8 @@ polygenic <- function() {
     ids <- unlist(as.list(all[-(1:30)]))
     windows <- scan_sets(handle, split(ids, (seq_along(ids) - 1) %/% 10), null, "skat")$P.value
     data.frame(Planted = mean(chi(p[1:30])), Null = mean(chi(p[-(1:30)])), Seconds = time,
-               `Size of 1,400 null windows` = mean(windows < 0.05, na.rm = TRUE), check.names = FALSE)
+               `Size of 1,400 null windows` = mean(windows < 0.05, na.rm = TRUE),
+               check.names = FALSE)
   }
   report("Mean chi-square of the burden",
          cbind(Polygenic = c(FALSE, TRUE), rbind(summary_of(NULL), summary_of(fit))))

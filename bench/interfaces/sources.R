@@ -40,7 +40,8 @@ phenotypes <- function(g, covariates) {
 # It needs nothing but base R, so that the peers can be timed by it too.
 milliseconds <- function(run) {
   time <- function(calls) {
-    system.time(for (i in seq_len(calls)) suppressMessages(run()), gcFirst = FALSE)[["elapsed"]] / calls
+    system.time(for (i in seq_len(calls)) suppressMessages(run()),
+                gcFirst = FALSE)[["elapsed"]] / calls
   }
   first <- time(1)
   1000 * if (first > 0.3) first else time(ceiling(0.1 / max(first, 0.005)))

@@ -1,5 +1,6 @@
 major <- withr::with_seed(1, {
-  g <- matrix(rbinom(500 * 600, 2, 0.3), 500, dimnames = list(paste0("s", 1:500), paste0("v", 1:600)))
+  g <- matrix(rbinom(500 * 600, 2, 0.3), 500,
+              dimnames = list(paste0("s", 1:500), paste0("v", 1:600)))
   genetic <- drop(scale(g[, c(7, 200, 555)]) %*% rep(0.6, 3))
   list(g = g, genetic = genetic,
        data = data.frame(IID = rownames(g), age = rnorm(500), y = genetic + rnorm(500),

@@ -44,7 +44,8 @@ test_that("repeated, weighted records solve the mixed-model equations on every r
   })
   k <- (v - diag(1.2 / trial$w))[1:9, ]
   gap <- x[1:9, ] - k %*% solve(v, x)
-  expected <- diag(k[, 1:9] - k %*% solve(v, t(k)) + gap %*% solve(crossprod(x, solve(v, x)), t(gap)))
+  expected <- diag(k[, 1:9] - k %*% solve(v, t(k)) + gap %*% solve(crossprod(x, solve(v, x)),
+                                                                   t(gap)))
   for (found in errors) expect_ratio(found, sqrt(expected), 0.01)
 })
 
