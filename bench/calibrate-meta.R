@@ -36,7 +36,8 @@ meta_of_nulls <- function(count, draw) {
       save_scores(part$geno, sets, null_fit(formula, part$data, kinship = FALSE), path)
     }, parts, paths)
     found <- as.data.frame(meta_sets(paths, tests))
-    rbind(found, transform(found[found$Test == "burden", ], Test = "het", P.value = P.Het))
+    burden <- found[found$Test == "burden", ]
+    rbind(found, replace(burden, c("Test", "P.value"), list("het", burden$P.Het)))
   }))
 }
 

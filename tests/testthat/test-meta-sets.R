@@ -242,3 +242,10 @@ test_that("a cohort whose trait is tied joins one whose trait is not", {
   expect_lt(max(abs(tied$Effect - plain$Effect) / plain$SE), 0.5)
   expect_lt(max(abs(qnorm(tied$P.value / 2) - qnorm(plain$P.value / 2))), 0.5)
 })
+
+test_that("a set that the covariates explain says so", {
+  s <- meta_studies()[[1]]
+  s$g[, 1] <- s$data$sex
+  result <- meta_sets(saved(s, list(A = 1)), setdiff(meta_tests, "car"))
+  expect_equal(unique(result$Status), "explained by the covariates")
+})

@@ -39,6 +39,8 @@ pub fn combine(parts: impl Iterator<Item = (Part, Outcome)>) -> Outcome {
                 names.push(part);
             }
             Err(untested @ (Untested::Failed(_) | Untested::TooLarge)) => return Err(untested),
+            // The other parts know better why the set cannot be tested.
+            Err(Untested::NotSaved) => {}
             Err(untested) => reason = untested,
         }
     }
