@@ -34,7 +34,7 @@ save_cohorts <- function(cohorts, robust = TRUE) {
 # MetaSKAT's own files for the cohorts at `stems`, then its seconds and p-values from those files.
 peer_meta <- function(stems, cohorts, formula) {
   files <- function(extension) paste0(stems, extension)
-  invisible(utils::capture.output(for (k in seq_along(stems)) {
+  suppressMessages(utils::capture.output(for (k in seq_along(stems)) {
     null <- SKAT::SKAT_Null_Model(stats::as.formula(formula), cohorts[[k]], out_type = "C")
     MetaSKAT::Generate_Meta_Files(null, files(".bed")[k], files(".bim")[k], files(".SetID")[k],
                                   files(".MSSD")[k], files(".MInfo")[k], nrow(cohorts[[k]]))
