@@ -1,6 +1,6 @@
 # Runs a scan. Sets that need the same nulls are a stratum: those with one `condition` and, where
-# the GRM or a polygenic score leaves the tested chromosome out, on one chromosome. A stratum's genes
-# are run at once, or in chunks for a checkpoint or for the workers of the user's future::plan().
+# the GRM or a polygenic score leaves the tested chromosome out, on one chromosome. A stratum's
+# genes are run at once, or in chunks for a checkpoint or for the workers of a future::plan().
 
 # The binding's rows for all sets: by set, then cut-off, weighting, trait and test.
 run_scan <- function(scan, store, threads, call) {

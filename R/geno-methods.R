@@ -14,8 +14,8 @@
 #'   matrix, which does not know its alleles; [filter_genotypes()] takes a part that does.
 #'
 #'   `variant_table()` gives a data frame with `id`, `chr`, `pos`, `allele1` (the first allele of
-#'   a bim file, or ALT), and `allele2`. Where a file has them, it adds the record's `filter` and its imputation `quality`, which is
-#'   R2, DR2 or INFO from the INFO column.
+#'   a bim file, or ALT), and `allele2`. Where a file has them, it adds the record's `filter` and
+#'   its imputation `quality`, which is R2, DR2 or INFO from the INFO column.
 #' @examples
 #' geno <- read_genotypes(genokern_example("example.bed"))
 #' dim(geno)

@@ -24,8 +24,8 @@
 #' @return A data frame with a row for each `model` (`"covariates"`, `"linear"`, `"knn"`), giving
 #'   the mean squared error `mse` and correlation `cor` of the held-out predictions, and `auc` for
 #'   a trait with two values. `difference` is a model's `mse` less that of the row above, and
-#'   `difference.error` its standard error over people. The predictions are its attribute `"predictions"`, and `plot()` draws
-#'   them as a ggplot.
+#'   `difference.error` its standard error over people. The predictions are its attribute
+#'   `"predictions"`, and `plot()` draws them as a ggplot.
 #' @examples
 #' genotypes <- matrix(rbinom(300 * 12, 2, 0.3), 300)
 #' people <- data.frame(y = (rowSums(genotypes[, 1:6]) - 3.6)^2 / 3 + rnorm(300, sd = 0.5))

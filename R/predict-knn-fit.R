@@ -14,7 +14,8 @@
 #' sampling, with fixed random numbers. The other terms stay kernels, and the variance components
 #' and standard errors stay those of the normal prior. `"auto"` takes it when some variant is
 #' significant, after Bonferroni's correction, beside the fitted kernels. It needs the dense route
-#' and whole-sample REML, and `"auto"` tries it on 100 variants or more, up to 250 million genotypes.
+#' and whole-sample REML, and `"auto"` tries it on 100 variants or more, up to 250 million
+#' genotypes.
 #'
 #' @section Siblings:
 #' What siblings share would pass for heritability and for interaction. If the variants span the

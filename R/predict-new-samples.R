@@ -5,9 +5,9 @@
 #'
 #' Samples are matched by ID, and variants by ID or else by position, and by alleles. Alleles are
 #' compared by letter: a swapped pair is recounted, and strands are never guessed. A/T and C/G
-#' variants are refused if their frequencies show them to be on the other strand. A variant that lists one allele twice counts everyone as
-#' homozygous for it. Missing calls take the training mean, and so do variants that cannot be
-#' matched, which a note counts.
+#' variants are refused if their frequencies show them to be on the other strand. A variant that
+#' lists one allele twice counts everyone as homozygous for it. Missing calls take the training
+#' mean, and so do variants that cannot be matched, which a note counts.
 #'
 #' A matrix has no alleles of its own. If the fit was on a handle, a matrix is refused unless
 #' `alleles` says what it counts, or `check_alleles = FALSE`. If the fit was on a matrix, both must
@@ -35,8 +35,8 @@
 #' @inheritParams genetic_kernel
 #' @param ... Must be empty.
 #' @return A numeric vector in the order of `newdata`, named by ID, with `NA` for people who lack
-#'   genotypes or a covariate. With `se.fit`, a list of that `fit`, its `se.fit`, and the `residual.scale`; a new
-#'   observation has the variance `se.fit^2 + residual.scale^2`.
+#'   genotypes or a covariate. With `se.fit`, a list of that `fit`, its `se.fit`, and the
+#'   `residual.scale`; a new observation has the variance `se.fit^2 + residual.scale^2`.
 #' @examples
 #' genotypes <- simulate_genotypes(300, 200, min_maf = 0.05)
 #' people <- simulate_phenotype(genotypes, heritability = 0.6)

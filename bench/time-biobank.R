@@ -164,7 +164,7 @@ relatives <- function() {
   report("Relatives", cbind(timing("find_relatives()", ours, "plink2 --make-king-table", king),
                             Recall = shared / nrow(truth), Precision = shared / nrow(found),
                             `Pairs` = nrow(found),
-                            `Its pairs` = nrow(read.delim(paste0(out, ".kin0")))))
+                            `Its pairs, of a tenth` = nrow(read.table(paste0(out, ".kin0.5")))))
 }
 
 pcs <- function() {

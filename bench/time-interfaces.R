@@ -1,6 +1,7 @@
 # Usage: Rscript bench/time-interfaces.R
 # Every exported analysis through every interface that it has, at two sizes and with two designs,
-# on one thread and beside its peer. Nothing was tuned on these inputs. Files are timed from their path.
+# on one thread and beside its peer. Nothing was tuned on these inputs. Files are timed from their
+# path.
 source("bench/common.R")
 source("tests/testthat/helper-plink.R")
 options(genokern.threads = 1, cli.progress_show_after = Inf)

@@ -26,8 +26,8 @@ Random folds keep a person's records together.}
 A data frame with a row for each \code{model} (\code{"covariates"}, \code{"linear"}, \code{"knn"}), giving
 the mean squared error \code{mse} and correlation \code{cor} of the held-out predictions, and \code{auc} for
 a trait with two values. \code{difference} is a model's \code{mse} less that of the row above, and
-\code{difference.error} its standard error over people. The predictions are its attribute \code{"predictions"}, and \code{plot()} draws
-them as a ggplot.
+\code{difference.error} its standard error over people. The predictions are its attribute
+\code{"predictions"}, and \code{plot()} draws them as a ggplot.
 }
 \description{
 Compares the covariates alone, the linear mixed model and the fitted model on held-out samples.

@@ -6,7 +6,7 @@
 \alias{genokern-package}
 \title{genokern: Kernel Methods for Genetic Association and Prediction}
 \description{
-Finds genes tied to a trait with the conditional autoregressive (CAR) test, beside SKAT, burden, SKAT-O and GGRF, and predicts traits from genotypes with kernel neural networks fitted by MINQUE or REML. Also holds a neural-network sieve estimator and likelihood-ratio tests for functional predictors. Reads PLINK and VCF files. The numerics are written in 'Rust'.
+Finds genes tied to a trait with the conditional autoregressive (CAR) test, beside SKAT, burden, SKAT-O, ACAT-V and GGRF, among relatives and across cohorts, and predicts traits from genotypes with kernel neural networks fitted by MINQUE or REML. Also holds a neural-network sieve estimator and likelihood-ratio tests for functional predictors. Reads 'PLINK', BGEN and VCF files. The numerics are written in 'Rust'.
 }
 \section{Options}{
 

@@ -104,7 +104,8 @@ lets each variant's linear effect be zero, small or large, and averages over the
 sampling, with fixed random numbers. The other terms stay kernels, and the variance components
 and standard errors stay those of the normal prior. \code{"auto"} takes it when some variant is
 significant, after Bonferroni's correction, beside the fitted kernels. It needs the dense route
-and whole-sample REML, and \code{"auto"} tries it on 100 variants or more, up to 250 million genotypes.
+and whole-sample REML, and \code{"auto"} tries it on 100 variants or more, up to 250 million
+genotypes.
 }
 
 \section{Siblings}{

@@ -51,8 +51,8 @@ the \code{\link[=variant_table]{variant_table()}} of the handle that it came fro
 }
 \value{
 A numeric vector in the order of \code{newdata}, named by ID, with \code{NA} for people who lack
-genotypes or a covariate. With \code{se.fit}, a list of that \code{fit}, its \code{se.fit}, and the \code{residual.scale}; a new
-observation has the variance \code{se.fit^2 + residual.scale^2}.
+genotypes or a covariate. With \code{se.fit}, a list of that \code{fit}, its \code{se.fit}, and the
+\code{residual.scale}; a new observation has the variance \code{se.fit^2 + residual.scale^2}.
 }
 \description{
 Scores people from their covariates and genotypes. The fit holds all that this needs, and a
@@ -61,9 +61,9 @@ person's prediction does not depend on who else is scored.
 \details{
 Samples are matched by ID, and variants by ID or else by position, and by alleles. Alleles are
 compared by letter: a swapped pair is recounted, and strands are never guessed. A/T and C/G
-variants are refused if their frequencies show them to be on the other strand. A variant that lists one allele twice counts everyone as
-homozygous for it. Missing calls take the training mean, and so do variants that cannot be
-matched, which a note counts.
+variants are refused if their frequencies show them to be on the other strand. A variant that
+lists one allele twice counts everyone as homozygous for it. Missing calls take the training
+mean, and so do variants that cannot be matched, which a note counts.
 
 A matrix has no alleles of its own. If the fit was on a handle, a matrix is refused unless
 \code{alleles} says what it counts, or \code{check_alleles = FALSE}. If the fit was on a matrix, both must

@@ -29,8 +29,8 @@ with \code{NA} for a missing call. It holds integers, or doubles for dosages. It
 matrix, which does not know its alleles; \code{\link[=filter_genotypes]{filter_genotypes()}} takes a part that does.
 
 \code{variant_table()} gives a data frame with \code{id}, \code{chr}, \code{pos}, \code{allele1} (the first allele of
-a bim file, or ALT), and \code{allele2}. Where a file has them, it adds the record's \code{filter} and its imputation \code{quality}, which is
-R2, DR2 or INFO from the INFO column.
+a bim file, or ALT), and \code{allele2}. Where a file has them, it adds the record's \code{filter} and
+its imputation \code{quality}, which is R2, DR2 or INFO from the INFO column.
 }
 \description{
 A handle from \code{\link[=read_genotypes]{read_genotypes()}} has \code{dim()}, \code{dimnames()} and \code{print()}. Indexing reads the

@@ -76,3 +76,18 @@ test_that("GGRF refuses a case-control trait, naming the tests that apply", {
   expect_identical(both$Status, c("not for a case-control trait", "ok"))
   expect_error(ggrf_test(s$g, null), "burden", class = "genokern_error_argument")
 })
+
+test_that("carriers of unequal risks who are all cases get their exact chance, not a smaller one", {
+  s <- as_cases(study(2000, 1), 0.03)
+  s$data$age <- s$data$age + 8 * s$data$y
+  risk <- fitted(glm(y ~ age + sex, binomial, s$data))
+  for (count in c(4, 8, 12)) {
+    carriers <- which(s$data$y == 1)[seq_len(count)]
+    s$g[, 1] <- as.integer(1:2000 %in% carriers)
+    found <- scan_sets(s$g, whole(s$g), quietly(study_null(s)), c("skat", "burden", "skato", "car"))
+    # Each carrier who is a case leaves one fewer of the 60 for the next.
+    gaps <- log10(found$P.value / prod(risk[carriers] * (1 - (seq_len(count) - 1) / 60)))
+    expect_gt(min(gaps), -1)
+    expect_lt(max(gaps[-1]), 1)
+  }
+})

@@ -9,7 +9,7 @@ use super::block_scores::BlockScores;
 use super::scores::{ROUNDING, View};
 use super::skewed::Skewed;
 use super::spectrum::{self, SampleKernel};
-use super::{Kernel, Outcome, TestResult, Untested};
+use super::{Kernel, Outcome, TestResult, Untested, burden};
 use crate::geno::block::Weighted;
 use crate::null::Null;
 use crate::quadform::{Spectrum, Tail};
@@ -17,6 +17,9 @@ use crate::runtime::Monitor;
 
 /// The gamma function's tail underflows soon after.
 pub const SMALLEST_QUANTILE: f64 = 1e-290;
+
+/// Above this, the convolution of counts keeps its size unaided.
+const BOUNDED_BELOW: f64 = 1e-3;
 
 pub struct Skat<'a> {
     pub view: View<'a>,
@@ -40,8 +43,26 @@ impl<'a> Skat<'a> {
     }
 
     pub fn test(&self, phenotype: usize) -> Outcome {
-        let statistic = self.statistic(phenotype, 0.0);
-        Ok(TestResult::new(statistic / 2.0, self.blend(0.0)?.tail(statistic)?))
+        Ok(TestResult::new(self.statistic(phenotype, 0.0) / 2.0, self.tail(phenotype, 0.0)?))
+    }
+
+    /// `Q_ρ` is at least the square of its projection on any one direction, so its tail is at least
+    /// that of the burden along the observed scores. Far out, that is the better known.
+    pub fn tail(&self, phenotype: usize, rho: f64) -> Result<Tail, Untested> {
+        let (view, blend) = (&self.view, self.blend(rho)?);
+        let tail = blend.centred_tail(self.statistic(phenotype, rho) - blend.shift())?;
+        if blend.skewed.is_none() || tail.p() > BOUNDED_BELOW {
+            return Ok(tail);
+        }
+        let (u, total) = (view.scores.of(phenotype), view.burden_score(phenotype));
+        let mut columns = view.set.columns.clone();
+        for column in &mut columns {
+            column.weight =
+                (1.0 - rho) * column.omega * u[column.index] + rho * column.weight * total;
+        }
+        let set = view.set.with_columns(columns);
+        let bound = burden::test(&View::new(view.scores, set), phenotype).map(|result| result.tail);
+        Ok(bound.ok().filter(|bound| bound.ln_p > tail.ln_p).unwrap_or(tail))
     }
 
     /// Raises the normal `tail` of a ratio of two forms, for each by as much as the residuals'
@@ -91,10 +112,6 @@ pub struct Blend<'a> {
 }
 
 impl Blend<'_> {
-    pub fn tail(&self, statistic: f64) -> crate::Result<Tail> {
-        self.centred_tail(statistic - self.shift())
-    }
-
     /// Normal theory, given the statistic's exact mean and variance.
     pub fn rough_tail(&self, statistic: f64) -> crate::Result<Tail> {
         match &self.skewed {

@@ -24,9 +24,7 @@ pub fn test(skat: &Skat, phenotype: usize, burden: Outcome) -> Outcome {
     };
     let between = RHO[1..RHO.len() - 1].iter().map(rough).collect::<Result<Vec<_>, _>>()?;
     let (best, _) = between.into_iter().reduce(better).expect("there are blends");
-    let tail = |rho: f64| -> Result<_, Untested> {
-        Ok((rho, skat.blend(rho)?.tail(skat.statistic(phenotype, rho))?))
-    };
+    let tail = |rho: f64| skat.tail(phenotype, rho).map(|tail| (rho, tail));
     let (rho, least) = better(better(tail(0.0)?, tail(best)?), (1.0, burden));
     let cost = search_cost(skat, least.p())?.clamp(1.0, RHO.len() as f64);
     Ok(TestResult {
