@@ -61,8 +61,7 @@ scans <- function() {
     vapply(jobs, function(job) seconds(scan_of(job[[1]], job[[2]], kinship)), 0)
   }
   report("Scans", cbind(timing(names(jobs), time(FALSE), "plink2 --glm", glm),
-                        `With kinship` = time(paste0(stem, ".kin0")),
-                        `With the search` = time(NULL)))
+                        `With kinship` = time(paste0(stem, ".kin0"))))
 }
 
 # What a set costs beyond the null, with and without relatives, and for a strong hit.
@@ -78,12 +77,12 @@ sets <- function() {
     Job = c("null", tests), Unrelated = time(FALSE), Kinship = time(paste0(stem, ".kin0"))
   ))
   null <- null_fit(model("case"), pheno, kinship = FALSE)
-  first <- set_variants(handle, all[1], null)
-  carrier <- rowSums(handle[, first$ID[which(first$MAF < 0.001)]], na.rm = TRUE) > 0
+  first <- handle[, as.list(all[1])[[1]]]
+  carrier <- rowSums(first[, colMeans(first, na.rm = TRUE) < 0.002], na.rm = TRUE) > 0
   pheno$case[carrier & runif(nrow(pheno)) < 0.3] <- 1
   hit <- null_fit(model("case"), pheno, kinship = FALSE)
   report("A strong case-control hit", do.call(rbind, lapply(tests[-7], function(test) {
-    each <- seconds(scan_sets(handle, all, null, test)) / length(all)
+    each <- seconds(scan_sets(handle, all, null, test), 1) / length(all)
     strong <- seconds(found <- scan_sets(handle, all[rep(1, 10)], hit, test)) / 10
     data.frame(Test = test, Log10P = found$Log10P[1], `Times a null set` = strong / each,
                check.names = FALSE)
@@ -139,11 +138,14 @@ formats <- function() {
 # As imputation gives them: most are whole, and the rest within a few hundredths.
 dosages <- function() {
   null <- null_fit(model("y"), pheno, kinship = FALSE)
-  ids <- unlist(as.list(genes()[1:5]))
+  ids <- unlist(as.list(genes()[1:2]))
   calls <- genotypes()[, ids] + 0
-  sets <- split(seq_along(ids), rep(1:5, each = length(ids) / 5))
+  sets <- split(seq_along(ids), rep(1:2, each = length(ids) / 2))
   tests <- c("skat", "burden", "car", "skato", "omnibus", "ggrf")
-  time <- function(g) vapply(tests, function(test) seconds(scan_sets(g, sets, null, test), 1), 0)
+  time <- function(g) {
+    force(g)
+    vapply(tests, function(test) seconds(scan_sets(g, sets, null, test), 1), 0)
+  }
   noisy <- function(share) {
     abs(calls - round(rexp(length(calls), 200), 3) * (runif(length(calls)) < share))
   }
@@ -156,9 +158,10 @@ dosages <- function() {
 
 relatives <- function() {
   key <- function(a, b) paste(pmin(a, b), pmax(a, b))
-  ours <- seconds(found <- find_relatives(genotypes()))
-  king <- plink("--extract", paste0(stem, ".common"),
-                "--make-king-table --king-table-filter 0.0884")
+  ours <- seconds(found <- find_relatives(genotypes()), times = 1)
+  # plink2 is timed on a tenth of the pairs.
+  king <- 10 * plink("--extract", paste0(stem, ".common"),
+                     "--make-king-table --king-table-filter 0.0884 --parallel 5 10")
   truth <- read.delim(paste0(stem, ".kin0"))
   shared <- sum(key(found$ID1, found$ID2) %in% key(truth$ID1, truth$ID2))
   report("Relatives", cbind(timing("find_relatives()", ours, "plink2 --make-king-table", king),
@@ -168,7 +171,7 @@ relatives <- function() {
 }
 
 pcs <- function() {
-  ours <- seconds(found <- genetic_pcs(genotypes()))
+  ours <- seconds(found <- genetic_pcs(genotypes()), times = 1)
   theirs <- plink("--extract", paste0(stem, ".common"), "--pca 10 approx")
   report("Components", cbind(
     timing("genetic_pcs()", ours, "plink2 --pca approx", theirs),

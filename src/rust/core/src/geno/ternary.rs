@@ -27,8 +27,8 @@ pub fn base_three(counts: u64) -> Word {
 
 /// Adds to each of `out` its variant's counts times `x`. `words(k)` has each variant's word for
 /// the `k`th 32 entries of `x`.
-pub fn add_sums<'a, V: Value, I: Iterator<Item = &'a Word>>(
-    words: impl Fn(usize) -> I,
+pub fn add_sums<'a, V: Value>(
+    words: impl Fn(usize) -> &'a [Word],
     x: &[V],
     out: &mut [V],
 ) {

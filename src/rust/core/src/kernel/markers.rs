@@ -50,7 +50,7 @@ impl Markers {
         let mut out: Vec<Lanes> = self.means.iter().map(|&mean| total * -mean).collect();
         let shares = out.par_chunks_mut(ROWS).zip(&self.parts).zip(self.means.par_chunks(ROWS));
         shares.try_for_each(|((out, part), means)| {
-            add_sums(|k| part.by_variant[k * part.count..].iter(), x, out);
+            add_sums(|k| &part.by_variant[k * part.count..], x, out);
             part.gaps
                 .iter()
                 .for_each(|&(j, i)| out[j as usize] += x[i as usize] * means[j as usize]);
@@ -65,7 +65,7 @@ impl Markers {
         let mut out = vec![Lanes::weighted_sum(b, &self.means) * -1.0; n];
         out.par_chunks_mut(ROWS).enumerate().try_for_each(|(at, out)| {
             for (part, b) in self.parts.iter().zip(b.chunks(ROWS)) {
-                add_sums(|k| part.by_sample[k * n + at * ROWS..].iter(), b, out);
+                add_sums(|k| &part.by_sample[k * n + at * ROWS..], b, out);
             }
             monitor.check()
         })?;

@@ -34,27 +34,36 @@ pub struct Whitener<'a> {
     pub families: Families<'a>,
     /// Where each family starts among the rows and among the blocks' entries.
     starts: Vec<(usize, usize)>,
-    /// Each person's family, and their place in it.
     family_of: Vec<u32>,
-    places: Vec<u32>,
-    /// `v`, but zero in families; empty if it is one throughout.
-    lone_variances: Vec<f64>,
+    places: Vec<Place>,
+    /// That of `W'W`; empty if it is one throughout.
+    diagonal: Vec<f64>,
+}
+
+/// Where a person's row of `W'W` starts, and how many of their family come before them.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    first_row: u32,
+    earlier: u32,
+    first_entry: usize,
 }
 
 impl<'a> Whitener<'a> {
     pub fn new(deviation: Cow<'a, [f64]>, families: Families<'a>, n: usize) -> Self {
         let mut family_of = vec![ALONE; if families.rows.is_empty() { 0 } else { n }];
-        let (mut starts, mut places) = (vec![(0, 0)], vec![0; family_of.len()]);
-        let mut lone_variances: Vec<f64> = deviation.iter().map(|root| root * root).collect();
-        lone_variances.resize(deviation.len().max(family_of.len()), 1.0);
+        let (mut starts, mut places) = (vec![(0, 0)], vec![Place::default(); family_of.len()]);
+        let mut diagonal: Vec<f64> = deviation.iter().map(|root| root * root).collect();
+        diagonal.resize(deviation.len().max(family_of.len()), 1.0);
         for (family, &size) in families.sizes.iter().enumerate() {
             let (row, entry) = starts[family];
-            for (place, i) in (0..).zip(families.rows[row..][..size].iter().map(|&i| i as usize)) {
-                (family_of[i], places[i], lone_variances[i]) = (family as u32, place, 0.0);
+            for (earlier, i) in families.rows[row..][..size].iter().map(|&i| i as usize).enumerate() {
+                let first_entry = entry + earlier * size;
+                places[i] = Place { first_row: row as u32, earlier: earlier as u32, first_entry };
+                (family_of[i], diagonal[i]) = (family as u32, families.precisions[first_entry + earlier]);
             }
             starts.push((row + size, entry + size * size));
         }
-        Self { deviation, families, starts, family_of, places, lone_variances }
+        Self { deviation, families, starts, family_of, places, diagonal }
     }
 
     pub fn has_families(&self) -> bool {
@@ -156,30 +165,29 @@ impl<'a> Whitener<'a> {
     /// `Σ (W'W)_ij pair(g_i, g_j)` for each column `g`, where `pair` is zero if either is.
     pub fn pair_sums(&self, set: &Weighted, pair: impl Fn(f64, f64) -> f64) -> Vec<f64> {
         let plain = !self.has_families() && self.deviation.is_empty();
-        let (mut counts, mut related) = (vec![0.0; self.places.len()], vec![0; self.places.len()]);
+        let (mut counts, mut later) = (vec![0.0; self.places.len()], vec![0; self.places.len()]);
         let of_column = |column: &Column| {
-            let (mut sum, mut len) = (0.0, 0);
+            let own = |rows: &[u32]| if plain { rows.len() as f64 } else { sum_at(&self.diagonal, rows, 0) };
+            let mut sum: f64 = set.runs(column).map(|(value, rows)| own(rows) * pair(value, value)).sum();
+            if !self.has_families() {
+                return sum;
+            }
+            let mut len = 0;
             for (value, rows) in set.runs(column) {
-                let alone =
-                    if plain { rows.len() as f64 } else { sum_at(&self.lone_variances, rows, 0) };
-                sum += alone * pair(value, value);
-                let start = len;
-                for &row in rows.iter().take_while(|_| self.has_families()) {
+                for row in rows.iter().map(|&row| row as usize) {
                     // Without a branch, which would be guessed wrong too often.
-                    related[len] = row as usize;
-                    len += usize::from(self.family_of[row as usize] != ALONE);
+                    (counts[row], later[len]) = (value, row);
+                    len += usize::from(self.places[row].earlier > 0);
                 }
-                related[start..len].iter().for_each(|&row| counts[row] = value);
             }
-            for &i in &related[..len] {
-                let (rows, block) =
-                    self.family(&self.families.precisions, self.family_of[i] as usize);
-                let entries = rows.iter().zip(&block[self.places[i] as usize * rows.len()..]);
-                sum += entries
-                    .map(|(&j, entry)| entry * pair(counts[i], counts[j as usize]))
-                    .sum::<f64>();
+            for &i in &later[..len] {
+                let Place { first_row, first_entry, earlier } = self.places[i];
+                let rows = &self.families.rows[first_row as usize..][..earlier as usize];
+                for (&j, entry) in rows.iter().zip(&self.families.precisions[first_entry..]) {
+                    sum += 2.0 * entry * pair(counts[i], counts[j as usize]);
+                }
             }
-            related[..len].iter().for_each(|&row| counts[row] = 0.0);
+            set.carriers(column).iter().for_each(|&row| counts[row as usize] = 0.0);
             sum
         };
         set.columns.iter().map(of_column).collect()

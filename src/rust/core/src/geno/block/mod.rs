@@ -11,7 +11,7 @@ mod weighted;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::ternary::Word;
+use super::ternary::{WORD, Word};
 pub use clean::{Cleaner, Context, Status, Summary};
 pub use products::sum_at;
 pub use weighted::{Column, Steps, Weighted};
@@ -52,6 +52,8 @@ pub struct Block {
     rows: Vec<u32>,
     runs: Vec<Run>,
     words: Vec<Word>,
+    /// For each word of samples, that of each of the first distinct columns, which are common.
+    common: Vec<Word>,
     /// For each run, where each tile starts among its rows; empty if there is one tile.
     cuts: Vec<u32>,
     gaps: Vec<u32>,
@@ -70,7 +72,7 @@ impl Block {
     pub fn bytes(&self) -> usize {
         size_of_val(&self.rows[..])
             + size_of_val(&self.runs[..])
-            + size_of_val(&self.words[..])
+            + 2 * size_of_val(&self.words[..])
             + size_of_val(&self.gaps[..])
     }
 
@@ -113,8 +115,18 @@ impl Block {
             variant.column = self.distinct.len() - 1;
         }
         self.variants = variants;
+        self.gather_common();
         self.cuts.clear();
         self.cuts = self.all().find_cuts();
+    }
+
+    fn gather_common(&mut self) {
+        let places = self.distinct.iter().take_while(|place| !place.words.is_empty());
+        let starts: Vec<usize> = places.map(|place| place.words.start).collect();
+        self.common.clear();
+        for k in 0..self.n_samples.div_ceil(WORD) {
+            self.common.extend(starts.iter().map(|start| self.words[start + k]));
+        }
     }
 
     fn compare(&self, a: &Place, b: &Place) -> Ordering {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Column, Weighted};
-use crate::geno::ternary::add_sums;
+use crate::geno::ternary::{WORD, add_sums};
 use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
@@ -25,13 +25,15 @@ impl Weighted<'_> {
     pub fn dots<V: Value>(&self, x: &[V]) -> Vec<V> {
         let (mut dots, mut columns) =
             (vec![V::default(); self.columns.len()], self.columns.clone());
-        let common = columns.iter().take_while(|column| !column.words.is_empty()).count();
+        let width = self.common.len() / self.n_samples.div_ceil(WORD).max(1);
+        let common = columns.partition_point(|column| column.index < width);
         let carriers: usize = columns[..common].iter().map(|column| column.rows.len()).sum();
         if carriers > TABLES_FROM * self.n_samples {
-            let starts: Vec<usize> = columns[..common].iter().map(|one| one.words.start).collect();
-            add_sums(|k| starts.iter().map(move |start| &self.words[start + k]), x, &mut dots);
+            let mut sums = vec![V::default(); columns[common - 1].index + 1];
+            add_sums(|k| &self.common[k * width..], x, &mut sums);
             // That leaves their gaps, which are the last run.
-            for column in &mut columns[..common] {
+            for (column, dot) in columns[..common].iter_mut().zip(&mut dots) {
+                *dot = sums[column.index];
                 column.rows.start = column.rows.end - column.gaps;
                 column.runs.start = column.runs.end - column.gaps.min(1);
             }

@@ -12,7 +12,6 @@ pub struct Column {
     pub index: usize,
     pub(super) rows: Range<usize>,
     pub(super) runs: Range<usize>,
-    pub(super) words: Range<usize>,
     pub(super) gaps: usize,
     /// The sum of the variants' squared weights.
     pub omega: f64,
@@ -27,16 +26,16 @@ pub struct Weighted<'a> {
     pub columns: Vec<Column>,
     pub(super) rows: &'a [u32],
     pub(super) runs: &'a [Run],
-    pub(super) words: &'a [Word],
+    pub(super) common: &'a [Word],
     pub(super) cuts: &'a [u32],
 }
 
 impl Block {
     /// Each distinct column once, with a weight of one.
     pub fn all(&self) -> Weighted<'_> {
-        let Self { n_samples, distinct, rows, runs, words, cuts, .. } = self;
+        let Self { n_samples, distinct, rows, runs, common, cuts, .. } = self;
         let columns = (0..).zip(distinct).map(|(index, place)| Column::new(index, place.clone()));
-        Weighted { n_samples: *n_samples, columns: columns.collect(), rows, runs, words, cuts }
+        Weighted { n_samples: *n_samples, columns: columns.collect(), rows, runs, common, cuts }
     }
 
     /// Some used variants, with weights on SKAT's scale.
@@ -46,8 +45,8 @@ impl Block {
 }
 
 impl Column {
-    fn new(index: usize, Place { rows, runs, words, gaps }: Place) -> Self {
-        Self { index, rows, runs, words, gaps, omega: 1.0, weight: 1.0, copies: 1 }
+    fn new(index: usize, Place { rows, runs, gaps, .. }: Place) -> Self {
+        Self { index, rows, runs, gaps, omega: 1.0, weight: 1.0, copies: 1 }
     }
 }
 
@@ -55,7 +54,7 @@ impl<'a> Weighted<'a> {
     /// Columns whose counts are not at hand, each with a weight of one.
     pub fn without_counts(count: usize) -> Self {
         let columns = (0..count).map(|index| Column::new(index, Place::default())).collect();
-        Self { n_samples: 0, columns, rows: &[], runs: &[], words: &[], cuts: &[] }
+        Self { n_samples: 0, columns, rows: &[], runs: &[], common: &[], cuts: &[] }
     }
 
     /// Some of these columns, by place, with weights on SKAT's scale. One may be named twice.
