@@ -206,9 +206,10 @@ describe_sets <- function(sets, genotypes, gene) {
                             c(sets[c("size", "columns")], list(variants = variants))))
   placed <- !is.na(found$first)
   gene_first <- found$first[placed][match(gene, gene[placed])]
+  runs <- chromosome_runs(genotypes)
   chr <- strings_at(variants$chr, found$first[placed])
   list(chr = replace(rep(NA_character_, length(placed)), placed, chr),
        start = variants$pos[found$first], end = variants$pos[found$last],
        flip_ties = found$flip_ties,
-       gene_chr = as.character(chromosomes(genotypes)[gene_first]))
+       gene_chr = runs$names[findInterval(gene_first - 1, cumsum(runs$lengths)) + 1])
 }

@@ -115,7 +115,7 @@ genome_markers <- function(genotypes, threads, call, among = NULL) {
     }
     is.null(pos) || count >= 10 || count >= 3 && megabases() >= 100
   }
-  if (!is.null(pos) && nlevels(chromosomes(genotypes)) < 3) return(NULL)
+  if (!is.null(pos) && length(unique(chromosome_runs(genotypes)$names)) < 3) return(NULL)
   autosomal <- autosomal_variants(genotypes, among)
   markers <- if (spans_genome(autosomal)) common_markers(genotypes, autosomal, threads, call)
   if (n_independent(markers) >= least_markers && spans_genome(markers)) markers

@@ -112,8 +112,8 @@ power <- function(kind, study, draw, scan, power_of, target, alpha, final = scan
   rates <- function(size, count, scan) {
     withr::with_seed(2, rowMeans(rbind(sapply(seq_len(count), once, size, scan)), na.rm = TRUE))
   }
-  shortfall <- function(size) power_of(rates(exp(size), 300, scan)) - target
-  size <- exp(uniroot(shortfall, log(c(0.03, 3)), tol = 0.02)$root)
+  shortfall <- function(size) power_of(rates(exp(size), 150, scan)) - target
+  size <- exp(uniroot(shortfall, log(c(0.05, 1.5)), tol = 0.05)$root)
   data.frame(Effects = kind, Size = size,
              t(rates(size, if (identical(final, scan)) 1000 else 400, final)))
 }
@@ -121,11 +121,11 @@ power <- function(kind, study, draw, scan, power_of, target, alpha, final = scan
 omnibus_power <- function(kind, study, alpha) {
   scan <- function(g, data) {
     null <- null_fit(y ~ age + sex + ancestry, data)
-    found <- scan_sets(g, whole(g), null, c("car", "skat", "burden", "acatv", "skato", "omnibus"))
+    found <- scan_sets(g, whole(g), null, c("car", "skat", "burden", "acatv", "omnibus"))
     c(stats::setNames(found$P.value, found$Test), uniform = skat_test(g, null, "uniform")$P.value)
   }
   power(kind, study, function(effect) 0.3 * study$data$age + effect + rnorm(808), scan,
-        function(rates) max(rates[-(5:6)]), 0.7, alpha)
+        function(rates) max(rates[-5]), 0.7, alpha)
 }
 
 # Beside the dense latent model, at the size of effect that gives the `target` power.

@@ -142,7 +142,7 @@ test_that("CAR sums the cohorts' normal scores by their information, where it wa
 
   rare <- meta_sets(paths, c("skat", "burden", "acatv", "car", "omnibus"), "beta", 0.05)[1:5, ]
   expect_match(rare$Status[4], "not saved")
-  expect_ratio(rare$P.value[5], cauchy_p(rare$P.value[1:3]), 1e-8)
+  expect_ratio(rare$P.value[5], cauchy_p(rep(rare$P.value[1:3], c(8, 10, 5))), 1e-8)
   expect_match(meta_sets(paths, "car", "uniform")$Status, "not saved")
   expect_match(meta_sets(saved(studies[[1]], car = FALSE), "car")$Status, "not saved")
 })

@@ -91,16 +91,17 @@ test_that("the omnibus is the Cauchy combination, even where p-values underflow"
     scan <- function(tests, ...) scan_sets(s$g, whole(s$g), null, tests, ...)
     rbind(scan(c("car", "skat", "burden", "acatv")), scan("skat", "uniform"), scan("omnibus"))
   }
+  shares <- c(14, 8, 10, 5, 5)
   found <- parts(s, study_null(s))
-  expect_equal(found$P.value[6], cauchy_p(found$P.value[1:5]))
+  expect_equal(found$P.value[6], cauchy_p(rep(found$P.value[1:5], shares)))
   leads <- c("car", "skat", "burden", "acatv", "skat.uniform")
   expect_identical(found$Lead[6], leads[which.min(found$P.value[1:5])])
   given <- scan_sets(s$g, whole(s$g), study_null(s), c(leads[1:4], "omnibus"), "wss")$P.value
-  expect_equal(given[5], cauchy_p(given[1:4]))
+  expect_equal(given[5], cauchy_p(rep(given[1:4], shares[1:4])))
   s <- with_effects(study(4000, 10), "burden", 3)
   found <- parts(s, study_null(s, FALSE))
   expect_identical(found$P.value[6], 0)
-  expect_equal(found$Log10P[6], max(found$Log10P[1:5]) - log10(5))
+  expect_equal(found$Log10P[6], max(found$Log10P[1:5] + log10(shares / 42)))
 })
 
 test_that("common variants beside rare ones give the dense answers, across tiles and as dosages", {

@@ -50,17 +50,11 @@ fn sample_call_rates(args: List) -> Robj {
 fn chromosome_runs(args: List) -> Robj {
     reply(args, |args| {
         let (chr, mut names) = (args.strings("chr")?, Strings::default());
-        let (naming, mut regions, mut lengths) =
-            (Naming::of(&[&*chr], args.flag("human")?), Vec::new(), Vec::new());
-        for at in 0..chr.count() {
-            if let Some(length) = lengths.last_mut().filter(|_| chr.get(at) == chr.get(at - 1)) {
-                *length += 1;
-                continue;
-            }
-            names.push(naming.canonical(chr.get(at)))?;
-            regions.push(naming.region(chr.get(at)) as i32);
-            lengths.push(1);
-        }
+        let (given, lengths): (Vec<&[u8]>, Vec<i32>) =
+            chr.runs().into_iter().map(|(name, count)| (name, count as i32)).unzip();
+        let naming = Naming::of(&[&given], args.flag("human")?);
+        given.iter().try_for_each(|name| names.push(naming.canonical(name)))?;
+        let regions: Vec<i32> = given.iter().map(|name| naming.region(name) as i32).collect();
         Ok(list!(
             names = characters(&names),
             regions = regions,

@@ -340,10 +340,11 @@ impl Settings<'_> {
 
 impl Tally {
     /// Of the used variants with these minor `counts`.
-    pub(crate) fn new(mut counts: Vec<f64>, carriers: u32) -> Self {
-        // The variants' order must not change even the rounding.
-        counts.sort_by(f64::total_cmp);
-        let minor_count = counts.iter().sum::<f64>() + 0.0;
+    pub(crate) fn new(counts: Vec<f64>, carriers: u32) -> Self {
+        // In fixed point, so that the variants' order cannot change even the rounding.
+        const UNIT: f64 = (1_u64 << 32) as f64;
+        let units = counts.iter().map(|count| u128::from((count * UNIT) as u64));
+        let minor_count = units.sum::<u128>() as f64 / UNIT;
         Self { variants: counts.len() as u32, minor_count, carriers }
     }
 

@@ -29,13 +29,24 @@ pub fn cauchy(tails: &[(Tail, f64)], largest_p: f64) -> Option<TestResult> {
     Some(TestResult::new(statistic, tail))
 }
 
-/// Combines the parts that apply to the set, with equal weights, and names the strongest.
+/// The other parts back each other up, and CAR sees its effects alone. With equal shares the omnibus
+/// fell 0.2 short of its power; these even out the shortfalls (`bench/calibrate-association.R`).
+fn share(part: Part) -> f64 {
+    match part {
+        Part::Car => 7.0,
+        Part::Burden => 5.0,
+        Part::Skat => 4.0,
+        Part::UniformSkat | Part::AcatV => 2.5,
+    }
+}
+
+/// Combines the parts that apply to the set, and names the strongest.
 pub fn combine(parts: impl Iterator<Item = (Part, Outcome)>) -> Outcome {
     let (mut tails, mut names, mut reason) = (Vec::new(), Vec::new(), Untested::Empty);
     for (part, outcome) in parts {
         match outcome {
             Ok(result) => {
-                tails.push((result.tail, 1.0));
+                tails.push((result.tail, share(part)));
                 names.push(part);
             }
             Err(untested @ (Untested::Failed(_) | Untested::TooLarge)) => return Err(untested),

@@ -33,12 +33,12 @@ impl<'a> Set<'a> {
         }
         // A power of two changes no digit, and keeps the weights' powers from underflowing.
         let unit = largest.log2().floor().exp2();
-        let skat = |of: &dyn Fn(f64) -> f64| {
-            let members = members.iter().map(|&(column, weight)| (column, of(weight)));
-            Skat::new(View::new(scores, scores.all().reweighted(members)))
-        };
-        let uniform = also_uniform.then(|| skat(&|_| 1.0));
-        Ok(Self { weighted: skat(&|weight| weight / unit), uniform, gamma, kernel, unit })
+        let set = scores
+            .all()
+            .reweighted(members.iter().map(|&(column, weight)| (column, weight / unit)));
+        let skat = |set| Skat::new(View::new(scores, set));
+        let uniform = also_uniform.then(|| skat(set.unweighted()));
+        Ok(Self { weighted: skat(set), uniform, gamma, kernel, unit })
     }
 
     pub fn tests(&'a self, phenotype: usize) -> SetTests<'a> {

@@ -14,8 +14,8 @@ use crate::{Error, Result};
 
 /// Reading ahead stops at what a core's cache holds beside the work.
 const MOST_AHEAD: usize = 1 << 18;
-/// Less than this takes no less time.
-const LEAST_READ: usize = 256;
+/// The system calls cost more than copying this much.
+const LEAST_READ: usize = 4096;
 
 type Stamp = (u64, Option<SystemTime>);
 
@@ -65,7 +65,7 @@ pub struct Window<'a> {
 }
 
 impl Window<'_> {
-    /// Reads twice as far ahead each time that one request follows on from the last.
+    /// Reads four times as far ahead each time that one request follows on from the last.
     pub fn bytes(&mut self, start: u64, len: usize) -> Result<&[u8]> {
         let (end, size) = (start.saturating_add(len as u64), self.pinned.size());
         if end > size {
@@ -73,7 +73,7 @@ impl Window<'_> {
         }
         if start < self.held.start || end > self.held.end {
             let follows = (self.held.start..=self.held.end).contains(&start);
-            let ahead = if follows { 2 * (self.held.end - self.held.start) as usize } else { 0 };
+            let ahead = if follows { 4 * (self.held.end - self.held.start) as usize } else { 0 };
             let wanted = ahead.clamp(LEAST_READ, MOST_AHEAD).next_multiple_of(len.max(1)).max(len);
             self.fill(start..size.min(start + wanted as u64))?;
         }
@@ -118,8 +118,8 @@ mod tests {
     #[test]
     fn a_file_that_changes_between_reads_is_an_error() {
         let path = std::env::temp_dir().join(format!("genokern-pinned-{}", std::process::id()));
-        for new_size in [10, 1000] {
-            fs::write(&path, (0..1000).map(|at| at as u8).collect::<Vec<_>>()).unwrap();
+        for new_size in [10, 100_000] {
+            fs::write(&path, (0..100_000).map(|at| at as u8).collect::<Vec<_>>()).unwrap();
             File::options()
                 .write(true)
                 .open(&path)
@@ -131,7 +131,7 @@ mod tests {
             assert_eq!(window.bytes(3, 2).unwrap(), [3, 4]);
             assert_eq!(window.bytes(5, 2).unwrap(), [5, 6]);
             fs::write(&path, vec![0; new_size]).unwrap();
-            assert!(window.bytes(500, 2).unwrap_err().message.contains("has changed"));
+            assert!(window.bytes(50_000, 2).unwrap_err().message.contains("has changed"));
         }
         fs::remove_file(path).unwrap();
     }

@@ -7,7 +7,7 @@ use super::ploidy::Sex;
 use super::variants::{Contents, Pedigree, Site, qualities_in};
 use crate::Result;
 use crate::runtime::Monitor;
-use crate::text::{Column, Dialect, Record, Table};
+use crate::text::{Column, Dialect, Record, Table, whole_number};
 
 /// Reads the bim and fam files, and checks that the bed file fits them.
 pub fn read([bed, bim, fam]: [&Path; 3], monitor: &Monitor) -> Result<Contents> {
@@ -94,9 +94,8 @@ pub fn read_variants(path: &Path, monitor: &Monitor) -> Result<Contents> {
         let [Some(_), Some(position), _, Some(_), Some(_), ..] = columns.places else {
             return Err(row.error("follows headings that lack POS, REF or ALT."));
         };
-        columns.of(row)?;
-        let pos = row.position(position)?;
-        let [chr, _, id, reference, alts, filter, info] = columns.of(row)?;
+        let [chr, pos, id, reference, alts, filter, info] = columns.of(row)?;
+        let Some(pos) = whole_number(pos) else { return row.position(position).map(|_| ()) };
         // PLINK leaves such variants out.
         let filter = if pos < 0 { "negative position" } else { filter };
         let several: Vec<&str> =

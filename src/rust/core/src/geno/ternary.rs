@@ -27,11 +27,7 @@ pub fn base_three(counts: u64) -> Word {
 
 /// Adds to each of `out` its variant's counts times `x`. `words(k)` has each variant's word for
 /// the `k`th 32 entries of `x`.
-pub fn add_sums<'a, V: Value>(
-    words: impl Fn(usize) -> &'a [Word],
-    x: &[V],
-    out: &mut [V],
-) {
+pub fn add_sums<'a, V: Value>(words: impl Fn(usize) -> &'a [Word], x: &[V], out: &mut [V]) {
     // The spare entries at the end let any byte be an index.
     let mut tables = [V::default(); 81 * (TABLES - 1) + 256];
     vectorised(

@@ -56,10 +56,12 @@ impl<'a> Whitener<'a> {
         diagonal.resize(deviation.len().max(family_of.len()), 1.0);
         for (family, &size) in families.sizes.iter().enumerate() {
             let (row, entry) = starts[family];
-            for (earlier, i) in families.rows[row..][..size].iter().map(|&i| i as usize).enumerate() {
+            for (earlier, i) in families.rows[row..][..size].iter().map(|&i| i as usize).enumerate()
+            {
                 let first_entry = entry + earlier * size;
                 places[i] = Place { first_row: row as u32, earlier: earlier as u32, first_entry };
-                (family_of[i], diagonal[i]) = (family as u32, families.precisions[first_entry + earlier]);
+                (family_of[i], diagonal[i]) =
+                    (family as u32, families.precisions[first_entry + earlier]);
             }
             starts.push((row + size, entry + size * size));
         }
@@ -167,8 +169,11 @@ impl<'a> Whitener<'a> {
         let plain = !self.has_families() && self.deviation.is_empty();
         let (mut counts, mut later) = (vec![0.0; self.places.len()], vec![0; self.places.len()]);
         let of_column = |column: &Column| {
-            let own = |rows: &[u32]| if plain { rows.len() as f64 } else { sum_at(&self.diagonal, rows, 0) };
-            let mut sum: f64 = set.runs(column).map(|(value, rows)| own(rows) * pair(value, value)).sum();
+            let own = |rows: &[u32]| {
+                if plain { rows.len() as f64 } else { sum_at(&self.diagonal, rows, 0) }
+            };
+            let mut sum: f64 =
+                set.runs(column).map(|(value, rows)| own(rows) * pair(value, value)).sum();
             if !self.has_families() {
                 return sum;
             }

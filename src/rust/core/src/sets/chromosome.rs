@@ -17,9 +17,7 @@ impl Naming {
     pub fn of(sides: &[&dyn Column], may: bool) -> Self {
         let human = may
             && sides.iter().all(|side| {
-                let changes =
-                    (0..side.count()).filter(|&at| at == 0 || side.get(at) != side.get(at - 1));
-                let names: HashSet<Vec<u8>> = changes.map(|at| bare(side.get(at))).collect();
+                let names: HashSet<Vec<u8>> = side.runs().iter().map(|run| bare(run.0)).collect();
                 let has = |name: &str| names.contains(name.as_bytes());
                 !(has("23") && has("X") || (27..100).any(|number| has(&number.to_string())))
             });

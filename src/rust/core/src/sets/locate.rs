@@ -98,13 +98,16 @@ pub fn locate(names: &dyn Column, variants: &Catalogue<'_>, monitor: &Monitor) -
     let find = |id: &[u8]| table.find(hasher.hash_one(id), |known| name(known) == id).copied();
     let found_in = |first: usize| {
         monitor.check()?;
-        let mut found = Vec::new();
+        let mut found: Vec<(u32, usize)> = Vec::new();
         for column in
             (first..variants.id.count()).take(if table.is_empty() { 0 } else { COLUMNS_AT_ONCE })
         {
             let id = variants.id.get(column);
             let aliases = id.contains(&b';').then(|| id.split(|&byte| byte == b';'));
-            let names = find(id).into_iter().chain(aliases.into_iter().flatten().filter_map(find));
+            // Names mostly come in the variants' order, which spares the search.
+            let next = found.last().and_then(|last| matches.original.get(last.0 as usize + 1));
+            let own = next.filter(|&next| name(next) == id).copied().or_else(|| find(id));
+            let names = own.into_iter().chain(aliases.into_iter().flatten().filter_map(find));
             found.extend(names.map(|name| (name, column)));
         }
         Ok(found)

@@ -29,6 +29,23 @@ impl Index<usize> for Record<'_> {
 }
 
 impl Record<'_> {
+    pub(super) fn trim(&mut self) {
+        let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
+        for field in &mut self.fields {
+            let whole = &self.text[field.clone()];
+            if whole.bytes().next().is_some_and(|first| {
+                !is_plain(first) || !is_plain(whole.as_bytes()[whole.len() - 1])
+            }) {
+                // The parser takes a quote after a blank for an ordinary character.
+                let trimmed = whole.trim();
+                let inner = trimmed.strip_prefix('"').and_then(|inner| inner.strip_suffix('"'));
+                let kept = inner.filter(|_| !whole.starts_with('"')).unwrap_or(trimmed);
+                let start = field.start + (kept.as_ptr().addr() - whole.as_ptr().addr());
+                *field = start..start + kept.len();
+            }
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.fields.len()
     }
@@ -54,7 +71,9 @@ impl Record<'_> {
     /// As PLINK reads a line: no field is empty, and spaces separate fields too if there would
     /// otherwise be fewer than `least`.
     pub fn loosen(&mut self, least: usize) {
-        self.fields.retain(|field| !field.is_empty());
+        if self.fields.iter().any(Range::is_empty) {
+            self.fields.retain(|field| !field.is_empty());
+        }
         if self.fields.len() < least {
             let start = |word: &str| word.as_ptr().addr() - self.text.as_ptr().addr();
             let words = self

@@ -6,6 +6,18 @@ use crate::{Error, Kind, Result};
 pub trait Column: Sync {
     fn count(&self) -> usize;
     fn get(&self, at: usize) -> &[u8];
+
+    /// Each string that differs from the last, and how many times it repeats.
+    fn runs(&self) -> Vec<(&[u8], usize)> {
+        let mut runs: Vec<(&[u8], usize)> = Vec::new();
+        for string in (0..self.count()).map(|at| self.get(at)) {
+            match runs.last_mut() {
+                Some((last, count)) if last.iter().eq(string) => *count += 1,
+                _ => runs.push((string, 1)),
+            }
+        }
+        runs
+    }
 }
 
 /// String `i` ends at `ends[i]` in `text`, where the next one starts.

@@ -159,7 +159,8 @@ fn is_one_field(text: &str) -> bool {
 }
 
 struct Splitter {
-    parser: Reader,
+    /// Built at the first quote, since that takes longer than reading a small file.
+    parser: Option<Reader>,
     separator: u8,
     input: Vec<u8>,
     output: Vec<u8>,
@@ -171,8 +172,7 @@ struct Splitter {
 
 impl Splitter {
     fn new(separator: u8) -> Self {
-        let (parser, (input, output)) =
-            (ReaderBuilder::new().delimiter(separator).build(), Default::default());
+        let (parser, input, output) = Default::default();
         Self { parser, separator, input, output, len: 0, start: 0, quotes: 0 }
     }
 
@@ -196,6 +196,9 @@ impl Splitter {
             (record.line, record.marked) = (number, line.starts_with('#'));
             record.fields.clear();
         }
+        if !continued && self.split_unquoted(record, line) {
+            return true;
+        }
         self.input.clear();
         self.input.extend_from_slice(line.as_bytes());
         self.input.push(b'\n');
@@ -207,10 +210,11 @@ impl Splitter {
         if self.output.len() <= self.len + self.input.len() {
             self.output.resize(self.len + self.input.len() + 1, 0);
         }
-        let (mut used, mut ended) = (0, false);
+        let build = || ReaderBuilder::new().delimiter(self.separator).build();
+        let (parser, mut used, mut ended) = (self.parser.get_or_insert_with(build), 0, false);
         while !ended && used < self.input.len() {
             let (result, read, written) =
-                self.parser.read_field(&self.input[used..], &mut self.output[self.len..]);
+                parser.read_field(&self.input[used..], &mut self.output[self.len..]);
             (used, self.len) = (used + read, self.len + written);
             if let ReadFieldResult::Field { record_end } = result {
                 // Between two blanks there is no field, unless it is a pair of quotes.
@@ -227,28 +231,34 @@ impl Splitter {
         (ended || record.marked).then(|| self.finish(record)).is_some()
     }
 
-    fn finish(&mut self, record: &mut Record) {
-        if self.start < self.len || record.marked {
-            self.parser.reset();
-        }
-        record.text.clear();
-        record.text.push_str(
-            str::from_utf8(&self.output[..self.len]).expect("only ASCII marks were taken out"),
-        );
-        let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
-        for field in &mut record.fields {
-            let whole = &record.text[field.clone()];
-            if whole.bytes().next().is_some_and(|first| {
-                !is_plain(first) || !is_plain(whole.as_bytes()[whole.len() - 1])
-            }) {
-                // The parser takes a quote after a blank for an ordinary character.
-                let trimmed = whole.trim();
-                let inner = trimmed.strip_prefix('"').and_then(|inner| inner.strip_suffix('"'));
-                let kept = inner.filter(|_| !whole.starts_with('"')).unwrap_or(trimmed);
-                let start = field.start + (kept.as_ptr().addr() - whole.as_ptr().addr());
-                *field = start..start + kept.len();
+    /// Most lines have no quotes, and are split twice as fast without the parser.
+    fn split_unquoted(&self, record: &mut Record, line: &str) -> bool {
+        let (blanks, mut start, mut plain) = (self.separator == b' ', 0, true);
+        for (at, byte) in line.bytes().chain([self.separator]).enumerate() {
+            if byte == self.separator || blanks && byte == b'\t' {
+                record.fields.extend((!blanks || at > start).then_some(start..at));
+                start = at + 1;
+            } else if byte == b'"' {
+                record.fields.clear();
+                return false;
+            } else {
+                plain &= byte.is_ascii_graphic();
             }
         }
+        line.clone_into(&mut record.text);
+        if !plain {
+            record.trim();
+        }
+        true
+    }
+
+    fn finish(&mut self, record: &mut Record) {
+        if self.start < self.len || record.marked {
+            self.parser.iter_mut().for_each(Reader::reset);
+        }
+        let text = str::from_utf8(&self.output[..self.len]);
+        text.expect("only ASCII marks were taken out").clone_into(&mut record.text);
+        record.trim();
     }
 }
 

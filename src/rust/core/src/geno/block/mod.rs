@@ -85,17 +85,19 @@ impl Block {
     pub fn count_carriers(&self, variants: impl Iterator<Item = usize>) -> usize {
         let (mut carries, mut seen) =
             (vec![false; self.n_samples], vec![false; self.distinct.len()]);
+        let mut before = Vec::new();
         for variant in variants.map(|at| &self.variants[at]) {
             let gaps = self.gaps(variant);
             if gaps.is_empty() && std::mem::replace(&mut seen[variant.column], true) {
                 continue;
             }
-            let before: Vec<bool> = gaps.iter().map(|&row| carries[row as usize]).collect();
             let runs = self.runs[variant.place.runs.clone()].iter();
             let len: u32 = runs.take_while(|run| run.value >= 0.5).map(|run| run.len).sum();
             let rows = &self.rows[variant.place.rows.start..][..len as usize];
+            before.clear();
+            before.extend(gaps.iter().map(|&row| carries[row as usize]));
             rows.iter().for_each(|&row| carries[row as usize] = true);
-            gaps.iter().zip(before).for_each(|(&row, before)| carries[row as usize] = before);
+            gaps.iter().zip(&before).for_each(|(&row, &before)| carries[row as usize] = before);
         }
         carries.iter().filter(|&&carries| carries).count()
     }
@@ -104,11 +106,22 @@ impl Block {
     /// Their order depends on content alone, so that the variants' order cannot change a result.
     pub fn finish(&mut self) {
         let mut variants = std::mem::take(&mut self.variants);
-        let mut used: Vec<_> =
-            variants.iter_mut().filter(|variant| !variant.place.rows.is_empty()).collect();
-        used.sort_unstable_by(|a, b| self.compare(&a.place, &b.place));
+        // The count and the first carrier settle most comparisons.
+        let key = |place: &Place| {
+            Some(
+                u64::from(!(place.rows.len() as u32)) << 32
+                    | u64::from(*self.rows[place.rows.clone()].first()?),
+            )
+        };
+        let mut used: Vec<_> = variants
+            .iter_mut()
+            .filter_map(|variant| Some((key(&variant.place)?, variant)))
+            .collect();
+        used.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| self.compare(&a.1.place, &b.1.place))
+        });
         self.distinct.clear();
-        for variant in used {
+        for (_, variant) in used {
             if self.distinct.last().is_none_or(|last| self.compare(last, &variant.place).is_ne()) {
                 self.distinct.push(variant.place.clone());
             }

@@ -57,24 +57,32 @@ impl<'a> Weighted<'a> {
         Self { n_samples: 0, columns, rows: &[], runs: &[], common: &[], cuts: &[] }
     }
 
+    /// The same variants, each with a weight of one.
+    pub fn unweighted(&self) -> Self {
+        let column = |column: &Column| Column {
+            omega: column.copies as f64,
+            weight: column.copies as f64,
+            ..column.clone()
+        };
+        self.with_columns(self.columns.iter().map(column).collect())
+    }
+
     /// Some of these columns, by place, with weights on SKAT's scale. One may be named twice.
     pub fn reweighted(&self, members: impl Iterator<Item = (usize, f64)>) -> Self {
-        let column = |(at, weight): (usize, f64)| Column {
-            omega: weight * weight,
-            weight,
-            ..self.columns[at].clone()
-        };
-        let mut columns: Vec<Column> = members.map(column).collect();
-        columns.sort_unstable_by(|a, b| a.index.cmp(&b.index).then(a.weight.total_cmp(&b.weight)));
-        columns.dedup_by(|copy, first| {
-            let equal = copy.index == first.index;
-            if equal {
-                first.omega += copy.omega;
-                first.weight += copy.weight;
-                first.copies += copy.copies;
+        // Packed in one number, which sorts several times faster.
+        let key = |(at, weight): (usize, f64)| (at as u128) << 64 | u128::from(weight.to_bits());
+        let mut keys: Vec<u128> = members.map(key).collect();
+        keys.sort_unstable();
+        let column = |same: &[u128]| {
+            let weights = || same.iter().map(|&key| f64::from_bits(key as u64));
+            Column {
+                omega: weights().map(|weight| weight * weight).sum(),
+                weight: weights().sum(),
+                copies: same.len(),
+                ..self.columns[(same[0] >> 64) as usize].clone()
             }
-            equal
-        });
+        };
+        let columns = keys.chunk_by(|a, b| a >> 64 == b >> 64).map(column).collect();
         self.with_columns(columns)
     }
 
