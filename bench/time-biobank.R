@@ -13,9 +13,11 @@ genotypes <- function(path = paste0(stem, ".bed"), ...) read_genotypes(path, ...
 common <- function() filter_genotypes(genotypes(), variants = readLines(paste0(stem, ".common")))
 genes <- function(...) read_sets(paste0(stem, ".setlist"), ...)
 
+# The processor's time, which spares the peer any waiting.
 peer_seconds <- function(program, ...) {
   arguments <- c("-u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1", program, ...)
-  seconds(stopifnot(system2("env", arguments, stdout = paste0(out, ".out")) == 0), times = 1)
+  time <- system.time(stopifnot(system2("env", arguments, stdout = paste0(out, ".out")) == 0))
+  time[["user.child"]] + time[["sys.child"]]
 }
 
 plink <- function(..., input = c("--bfile", stem), to = out) {
@@ -186,8 +188,8 @@ reml <- function() {
     took <- seconds(fit <- knn_fit(model("y"), pheno, common(), ...), times = 1)
     cbind(Seconds = took, glance(fit)[c("route", "heritability", "heritability.error", "other")])
   }
-  report("REML", cbind(Model = c("default", "GRM", "GRM alone"), rbind(
-    time(), time(input = "grm"), time(input = "grm", degree = 1, sibship = FALSE)
+  report("REML with the GRM", cbind(Sibship = c(TRUE, FALSE), rbind(
+    time(input = "grm"), time(input = "grm", degree = 1, sibship = FALSE)
   ), GB = peak_gb()))
 }
 
