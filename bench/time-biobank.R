@@ -66,7 +66,7 @@ scans <- function() {
                         `With kinship` = time(paste0(stem, ".kin0"))))
 }
 
-# What a set costs beyond the null, with and without relatives, and for a strong hit.
+# What a set costs beyond the null, with and without relatives.
 sets <- function() {
   handle <- genotypes()
   all <- genes()
@@ -78,14 +78,20 @@ sets <- function() {
   report("Seconds for the null and 100 genes", data.frame(
     Job = c("null", tests), Unrelated = time(FALSE), Kinship = time(paste0(stem, ".kin0"))
   ))
+}
+
+hit <- function() {
+  handle <- genotypes()
+  all <- genes()
   null <- null_fit(model("case"), pheno, kinship = FALSE)
   first <- handle[, as.list(all[1])[[1]]]
   carrier <- rowSums(first[, colMeans(first, na.rm = TRUE) < 0.002], na.rm = TRUE) > 0
   pheno$case[carrier & runif(nrow(pheno)) < 0.3] <- 1
   hit <- null_fit(model("case"), pheno, kinship = FALSE)
-  report("A strong case-control hit", do.call(rbind, lapply(tests[-7], function(test) {
+  tests <- c("skat", "burden", "car", "skato", "acatv", "omnibus")
+  report("A strong case-control hit", do.call(rbind, lapply(tests, function(test) {
     each <- seconds(scan_sets(handle, all, null, test), 1) / length(all)
-    strong <- seconds(found <- scan_sets(handle, all[rep(1, 10)], hit, test)) / 10
+    strong <- seconds(found <- scan_sets(handle, all[1], hit, test))
     data.frame(Test = test, Log10P = found$Log10P[1], `Times a null set` = strong / each,
                check.names = FALSE)
   })))
@@ -229,7 +235,8 @@ polygenic <- function() {
          cbind(Polygenic = c(FALSE, TRUE), rbind(summary_of(NULL), summary_of(fit))))
 }
 
-parts <- list(scans = scans, sets = sets, many = many, thousand = thousand, paired = paired,
+parts <- list(scans = scans, sets = sets, hit = hit, many = many, thousand = thousand,
+              paired = paired,
               formats = formats, dosages = dosages, relatives = relatives, pcs = pcs, reml = reml,
               bolt = bolt, polygenic = polygenic)
 for (part in commandArgs(TRUE)) parts[[part]]()

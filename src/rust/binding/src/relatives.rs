@@ -5,8 +5,8 @@ use std::path::Path;
 use extendr_api::prelude::*;
 use genokern_core::geno::plink;
 use genokern_core::kernel::View;
-use genokern_core::relatives::markers;
-use genokern_core::relatives::{king, pcs, pedigree};
+use genokern_core::relatives::king::{self, Thoroughness};
+use genokern_core::relatives::{markers, pcs, pedigree};
 
 use crate::args::require;
 use crate::geno::open_source;
@@ -46,7 +46,7 @@ fn close_relatives(args: List) -> Robj {
     start(args, |args| {
         let sides = args.each("sides", Selection::new)?;
         task(
-            move |monitor| king::find(&views(&sides), monitor),
+            move |monitor| king::find(&views(&sides), Thoroughness::EveryPair, monitor),
             |pairs| {
                 let side = |of: fn(&king::Pair) -> u32| {
                     from_one(&pairs.iter().map(of).collect::<Vec<_>>())
@@ -74,7 +74,11 @@ fn ancestry_components(args: List) -> Robj {
                 };
                 pcs::components(
                     all,
-                    &king::find(std::slice::from_ref(for_kinship), monitor)?,
+                    &king::find(
+                        std::slice::from_ref(for_kinship),
+                        Thoroughness::Families,
+                        monitor,
+                    )?,
                     count,
                     monitor,
                 )

@@ -79,12 +79,14 @@ pub fn increasing_root(
     x
 }
 
-/// The integral of a smooth `f` to an absolute `tolerance`, by adaptive Simpson's rule.
+/// The integral of a smooth, positive `f` to an absolute `tolerance`, by adaptive Simpson's rule.
+/// It stops at any value that is known to be `enough`.
 pub fn integrate(
     f: impl Fn(f64) -> Result<f64>,
     low: f64,
     high: f64,
     tolerance: f64,
+    enough: f64,
 ) -> Result<f64> {
     let simpson =
         |width: f64, [left, middle, right]: [f64; 3]| width * (left + 4.0 * middle + right) / 6.0;
@@ -95,7 +97,9 @@ pub fn integrate(
         let right = [values[1], f(start + 3.0 * width / 4.0)?, values[2]];
         let halves = simpson(width / 2.0, left) + simpson(width / 2.0, right);
         let change = halves - simpson(width, values);
-        if depth < 12 && (depth == 0 || change.abs() > tolerance) {
+        if depth > 0 && total + halves - change.abs() > enough {
+            return Ok(enough);
+        } else if depth < 12 && (depth == 0 || change.abs() > tolerance) {
             pieces.push((start, width / 2.0, left, depth + 1));
             pieces.push((start + width / 2.0, width / 2.0, right, depth + 1));
         } else {
@@ -123,7 +127,8 @@ mod tests {
 
     #[test]
     fn integrates_a_peak_at_one_end() {
-        let integral = integrate(|x| Ok((-x * x / 2.0).exp()), 0.0, 30.0, 1e-8).unwrap();
+        let integral = integrate(|x| Ok((-x * x / 2.0).exp()), 0.0, 30.0, 1e-8, 2.0).unwrap();
+        assert_eq!(integrate(|x| Ok(x.exp()), 0.0, 30.0, 1e-8, 2.0).unwrap(), 2.0);
         assert!((integral - std::f64::consts::FRAC_PI_2.sqrt()).abs() < 1e-7);
     }
 

@@ -71,7 +71,8 @@ fn search_cost(skat: &Skat, least: f64) -> Result<f64, Untested> {
     };
     let mut cost = 2.0 * Tail::normal(corners[corners.len() - 1].sqrt()).p() / least;
     for piece in corners.windows(2) {
-        cost += integrate(integrand, piece[0].sqrt(), piece[1].sqrt(), 1e-4)?;
+        // Bonferroni's bound caps the cost.
+        cost += integrate(integrand, piece[0].sqrt(), piece[1].sqrt(), 1e-4, RHO.len() as f64)?;
     }
     Ok(cost)
 }

@@ -17,16 +17,23 @@ use crate::{Error, Kind, Result};
 
 /// Between the second and third degrees: 2^-3.5.
 pub const LEAST_KINSHIP: f64 = 0.088_388_347_648;
-/// On 2,048 markers a kinship has an error of 0.02, so this cut keeps 99.8% of the pairs whose
-/// kinship is 0.1, and about one stranger in 200.
-const SCREEN_WORDS: usize = 32;
-const SCREEN_KINSHIP: f64 = 0.045;
+/// Standard errors of a stranger's kinship at which the screen cuts: it passes about one in 200.
+const SCREEN_ERRORS: f64 = 2.35;
 /// Samples on each side of a tile, whose screening bits stay in a core's cache.
 const TILE: usize = 1024;
 /// With fewer heterozygotes than this, a kinship's error exceeds 0.07.
 const LEAST_HETEROZYGOTES: u64 = 50;
 /// More pairs than this would take gigabytes as a table.
 const MOST_PAIRS: usize = 30_000_000;
+
+/// The words of 64 markers that all pairs are screened on, to which the time is proportional.
+#[derive(Clone, Copy)]
+pub enum Thoroughness {
+    /// Keeps 99.8% of the pairs whose kinship is 0.1.
+    EveryPair = 32,
+    /// Keeps 98% of the second degree, which is plenty to break families up.
+    Families = 16,
+}
 
 pub struct Pair {
     pub first: u32,
@@ -38,9 +45,10 @@ pub struct Pair {
 
 /// Pairs within one view or, given two, between them, by their places among all the samples. Any
 /// first part of the markers must be spread over the genome.
-pub fn find(views: &[View], monitor: &Monitor) -> Result<Vec<Pair>> {
+pub fn find(views: &[View], thoroughness: Thoroughness, monitor: &Monitor) -> Result<Vec<Pair>> {
     let (samples, first) = (&Samples::read(views, monitor)?, views[0].n_samples());
-    let (n, screen, found) = (samples.count(), Screen::new(samples), AtomicUsize::new(0));
+    let (n, screen, found) =
+        (samples.count(), Screen::new(samples, thoroughness), AtomicUsize::new(0));
     let start = if views.len() > 1 { first } else { 0 };
     let beside = |rows: Range<usize>| {
         pieces(0..first.min(rows.end), TILE).map(move |columns| (rows.clone(), columns))
@@ -70,18 +78,20 @@ pub fn find(views: &[View], monitor: &Monitor) -> Result<Vec<Pair>> {
 struct Screen<'a> {
     samples: &'a Samples,
     words: usize,
+    cut: f64,
     homozygotes: Vec<f64>,
 }
 
 impl<'a> Screen<'a> {
-    fn new(samples: &'a Samples) -> Self {
-        let words = SCREEN_WORDS.min(samples.n_words);
+    fn new(samples: &'a Samples, thoroughness: Thoroughness) -> Self {
+        let words = (thoroughness as usize).min(samples.n_words);
+        let cut = SCREEN_ERRORS * (0.75 / (64 * thoroughness as usize) as f64).sqrt();
         let count = |sample| {
             samples.of(sample).0[..words].iter().map(|word| f64::from(word.count_ones())).sum()
         };
         let mut homozygotes: Vec<f64> = (0..samples.count()).map(count).collect();
         homozygotes.resize(samples.count() + ROWS, f64::NAN);
-        Self { samples, words, homozygotes }
+        Self { samples, words, cut, homozygotes }
     }
 
     fn groups<const N: usize>(&self, samples: Range<usize>) -> Vec<Group<N>> {
@@ -116,8 +126,7 @@ impl<'a> Screen<'a> {
                             let other = self.homozygotes[j];
                             let passes = |i: usize| {
                                 let fewer = markers - if own[i] > other { own[i] } else { other };
-                                own[i] + other - 2.0 * products[i]
-                                    < (2.0 - 4.0 * SCREEN_KINSHIP) * fewer
+                                own[i] + other - 2.0 * products[i] < (2.0 - 4.0 * self.cut) * fewer
                             };
                             if (0..ROWS).fold(false, |any, i| any | passes(i)) {
                                 passing.extend(
