@@ -53,7 +53,7 @@ networks <- list(
   "3: product, polynomial" = minque("product", 2),
   "4: polynomial, product" = minque("polynomial", 1),
   "5: polynomial, polynomial" = minque("polynomial", 2),
-  "Default KNN" = list()
+  "Default KNN" = list(prior = "normal", sibship = FALSE)
 )
 polygenic <- function(...) list(causal = seq_len(width), effect_sd = 1 / sqrt(width), ...)
 traits <- list(
@@ -96,7 +96,7 @@ estimators <- list(
   "Linear, batched" = batched(1),
   "Polynomial" = minque("grm", 2),
   "Polynomial, batched" = batched(2),
-  "Default KNN" = list()
+  "Default KNN" = list(prior = "normal", sibship = FALSE)
 )
 scenarios <- list(
   "Baseline" = list(gaussian = FALSE, link = identity),

@@ -58,17 +58,21 @@ fn strings_at(args: List) -> Robj {
     })
 }
 
+fn open_table<'a>(
+    path: &'a str,
+    encoding: &str,
+    monitor: &'a Monitor,
+) -> genokern_core::Result<Table<'a>> {
+    Table::open(Path::new(path), Dialect { encoding, lists: false }, monitor)
+}
+
 /// The first rows of a table, and its separator.
 #[extendr]
 fn table_head(args: List) -> Robj {
     start(args, |args| {
         let (path, encoding) = (args.text("path")?, args.text("encoding")?);
         let work = move |monitor: &Monitor| {
-            let mut table = Table::open(
-                Path::new(&path),
-                Dialect { encoding: &encoding, lists: false },
-                monitor,
-            )?;
+            let mut table = open_table(&path, &encoding, monitor)?;
             let (head, mut cells) = (table.head(), Strings::default());
             head.iter().flat_map(|row| row.iter()).try_for_each(|cell| cells.push(cell))?;
             let rows = head.iter().map(|row| {
@@ -107,11 +111,7 @@ fn table_columns(args: List) -> Robj {
         let decimal_comma =
             args.maybe("dec", |args, name| args.choice(name, &[(".", false), (",", true)]))?;
         let work = move |monitor: &Monitor| {
-            let mut table = Table::open(
-                Path::new(&path),
-                Dialect { encoding: &encoding, lists: false },
-                monitor,
-            )?;
+            let mut table = open_table(&path, &encoding, monitor)?;
             table.skip_to(first);
             values::read(&mut table, &Request { width, columns, missing: &missing, decimal_comma })
         };
