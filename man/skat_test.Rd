@@ -104,8 +104,9 @@ held at their null values; other traits' effects are on their model's scale like
 \item \code{skato_test()} takes the best blend of the two, over \code{Rho} = 0, 0.01, 0.04, 0.09, 0.25, 0.5
 and 1. Its p-value lies between the smallest of theirs and seven times that.
 \item \code{omnibus_test()} is the Cauchy combination of \code{\link[=car_test]{car_test()}}, SKAT, the burden, SKAT with equal
-weights, and ACAT-V, each p-value capped at 0.9. ACAT-V combines the single variants' p-values,
-after pooling those of ten copies or fewer into one burden.
+weights, and ACAT-V, in the shares 7 : 4 : 5 : 2.5 : 2.5, each p-value capped at 0.9. ACAT-V
+combines the single variants' p-values, after pooling those of ten copies or fewer into one
+burden.
 }
 }
 \section{Case-control and tied traits}{

@@ -95,16 +95,7 @@ fn meta_sets(args: List) -> Robj {
     })
 }
 
-fn found_value(genes: Vec<Found>) -> List {
-    let (mut rows, mut views, mut shared) = (Vec::new(), Vec::new(), Vec::new());
-    for gene in genes {
-        rows.extend(gene.rows);
-        views.extend(gene.views);
-        shared.resize(gene.shared.len(), [0.0; 2]);
-        for (sum, own) in shared.iter_mut().zip(gene.shared) {
-            *sum = [0, 1].map(|at| sum[at] + f64::from(own[at]));
-        }
-    }
+fn found_value(Found { rows, views, shared }: Found) -> List {
     let count = |of: fn(&ViewSummary) -> usize| {
         views.iter().map(|view| of(view) as i32).collect::<Vec<_>>()
     };
@@ -120,8 +111,8 @@ fn found_value(genes: Vec<Found>) -> List {
     list!(
         rows = scan_value(&rows),
         views = views,
-        comparable = doubles(&shared, |sums| sums[0]),
-        shared = doubles(&shared, |sums| sums[1])
+        comparable = doubles(&shared, |sums| sums[0] as f64),
+        shared = doubles(&shared, |sums| sums[1] as f64)
     )
 }
 

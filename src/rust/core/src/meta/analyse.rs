@@ -10,9 +10,14 @@ use crate::Result;
 use crate::assoc::summed::{Agreement, SummedScores, Sums, stouffer};
 use crate::assoc::{Outcome, Part, Untested};
 use crate::geno::block::Status;
+use crate::linalg::tiled::pieces;
 use crate::runtime::Monitor;
 use crate::scan::{Row, Settings, Tally, each_in_order};
 use crate::text::{Column, Strings};
+
+/// Results are copied together this often. Left where they were made, they would keep the room of
+/// each gene's scores from being used again.
+const GENES_AT_ONCE: usize = 512;
 
 pub struct CohortFile<'a> {
     pub file: ScoreFile,
@@ -39,6 +44,7 @@ pub struct Analysis<'a> {
 }
 
 /// What the rows of one set, cut-off and weighting share.
+#[derive(Clone)]
 pub struct ViewSummary {
     pub variants: usize,
     /// Listed names that no cohort has.
@@ -48,14 +54,14 @@ pub struct ViewSummary {
     pub agreement: Agreement,
 }
 
-/// One gene's results.
+/// The results of one gene, or of all.
 #[derive(Default)]
 pub struct Found {
     /// For each set, cut-off, weighting and test, in that order of nesting.
     pub rows: Vec<Row>,
     pub views: Vec<ViewSummary>,
     /// For each cohort, how many variants it could have shared with those before it, and did.
-    pub shared: Vec<[u32; 2]>,
+    pub shared: Vec<[usize; 2]>,
 }
 
 /// One set's variants in the union, each with its place among the listed names.
@@ -74,12 +80,23 @@ struct GeneScores<'a> {
 }
 
 impl Analysis<'_> {
-    pub fn run(&self, monitor: &Monitor) -> Result<Vec<Found>> {
+    pub fn run(&self, monitor: &Monitor) -> Result<Found> {
         monitor.plan(self.genes.len());
-        each_in_order(self.genes.len(), |_, gene| {
-            let found = self.test_gene(gene, monitor)?;
-            monitor.advance(1).map(|()| vec![found])
-        })
+        let mut all = Found { shared: vec![[0; 2]; self.cohorts.len()], ..Found::default() };
+        for genes in pieces(0..self.genes.len(), GENES_AT_ONCE) {
+            let batch = each_in_order(genes.len(), |_, at| {
+                let found = self.test_gene(genes.start + at, monitor)?;
+                monitor.advance(1).map(|()| vec![found])
+            })?;
+            for gene in &batch {
+                all.rows.extend_from_slice(&gene.rows);
+                all.views.extend_from_slice(&gene.views);
+                for (sum, own) in all.shared.iter_mut().zip(&gene.shared) {
+                    *sum = [sum[0] + own[0], sum[1] + own[1]];
+                }
+            }
+        }
+        Ok(all)
     }
 
     fn test_gene(&self, gene: usize, monitor: &Monitor) -> Result<Found> {
@@ -92,7 +109,7 @@ impl Analysis<'_> {
         let mut found = Found::default();
         for record in &records {
             let most = record.variants.len().min(union.variants.len());
-            found.shared.push([most as u32, union.add(&record.variants, monitor)? as u32]);
+            found.shared.push([most, union.add(&record.variants, monitor)?]);
         }
         let (merged, none) =
             (Merged::new(&records, &union, self.settings.max_bytes)?, Sums::default());
