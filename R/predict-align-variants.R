@@ -46,8 +46,7 @@ with_alleles <- function(genotypes, alleles, known, check, call = caller_env()) 
 # From a variant_table(), or letters that are named by ID or in the columns' order.
 counted_alleles <- function(alleles, ids) {
   if (is.data.frame(alleles)) alleles <- stats::setNames(alleles$allele1, alleles$id)
-  by_name <- !is.null(names(alleles)) && !is.null(ids) && !identical(names(alleles), ids)
-  unname(if (by_name) alleles[ids] else alleles)
+  unname(in_order_of(alleles, ids))
 }
 
 # The variant_picks() that read the `known` variants from `genotypes`, and a note on the rest.

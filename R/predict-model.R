@@ -2,8 +2,8 @@
 #   y, x      the trait and covariates of the analysed samples
 #   roots     NULL, or the roots of their weights
 #   persons   NULL, or whose records they are, if some are repeated
-#   inputs    each a ready `matrix` with the samples' `rows`, a group_input(), or a located
-#             kernel_input()
+#   inputs    each a ready `matrix` with the samples' `rows`, a group_input(), or
+#             a located kernel_input()
 #   source    the stored genotypes, with the samples' `rows`; the inputs' `columns` point into it
 #   powers    a row for each term, with the power of each input in it
 #   basis     "centred" or "published", which is to use the inputs as they are

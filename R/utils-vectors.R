@@ -39,3 +39,9 @@ evenly <- function(n, most) unique(round(seq(1, n, length.out = min(n, most))))
 
 # For each target, the place of the closest value `among` some; NA for NA.
 nearest <- function(targets, among) vapply(targets, function(x) which.min(abs(among - x))[1], 0L)
+
+# The values for `ids`, if both are named; else the values as they are.
+in_order_of <- function(values, ids) {
+  by_name <- !is.null(names(values)) && !is.null(ids) && !identical(names(values), ids)
+  if (by_name) values[match(ids, names(values))] else values
+}

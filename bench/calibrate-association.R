@@ -81,8 +81,9 @@ combined <- function() {
 deep <- function() {
   study <- cohort(808)
   scan <- function(count) {
-    study$data$y <- matrix(rnorm(808 * 30 * count), 808)
-    scan_sets(study$g, windows(400), null_fit(y ~ age + sex + ancestry, study$data))
+    data <- study$data
+    data$y <- matrix(rnorm(808 * 30 * count), 808)
+    scan_sets(study$g, windows(400), null_fit(y ~ age + sex + ancestry, data))
   }
   report("Omnibus", sizes("normal", scan, phenotypes / 10, c(0.05, 0.001, 1e-4, 1e-5)))
 }

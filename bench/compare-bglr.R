@@ -1,6 +1,6 @@
 # Held-out error and time of knn_fit() against BGLR's BayesB beside the quadratic kernel, and
 # against the normal prior with no sibship term. Each trait has five folds; one thread each.
-# Usage: compare-bglr.R [wheat] [mice] [simulated]
+# Usage: Rscript bench/compare-bglr.R [wheat] [mice] [simulated]
 source("bench/common.R")
 options(genokern.threads = 1)
 chosen <- commandArgs(TRUE)

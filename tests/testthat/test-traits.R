@@ -1,6 +1,6 @@
 rare <- study(600, maf = rep(c(0.002, 0.005), 15))
 staged <- function(s, cuts = c(0.7, 0.88, 0.97)) {
-  transform(s$data, y = findInterval(y, quantile(y, cuts)) + 1)
+  transform(s$data, y = findInterval(s$data$y, quantile(s$data$y, cuts)) + 1)
 }
 trait_p <- function(formula, data, tests = all_tests, g = rare$g) {
   quietly(scan_sets(g, whole(g), formula, tests, data = data))$P.value
