@@ -46,7 +46,7 @@ with_alleles <- function(genotypes, alleles, known, check, call = caller_env()) 
 # From a variant_table(), or letters that are named by ID or in the columns' order.
 counted_alleles <- function(alleles, ids) {
   if (is.data.frame(alleles)) alleles <- stats::setNames(alleles$allele1, alleles$id)
-  unname(in_order_of(alleles, ids))
+  unname(named_values(alleles, ids))
 }
 
 # The variant_picks() that read the `known` variants from `genotypes`, and a note on the rest.

@@ -67,7 +67,7 @@ present_variant_columns <- function(variants, genotypes, call) {
 }
 
 located_weights <- function(weights, genotypes, columns, chosen, call) {
-  weights <- in_order_of(weights, variant_ids(genotypes, columns))
+  weights <- named_values(weights, variant_ids(genotypes, columns))
   if (is.null(chosen) && length(weights) == genotypes$n_variants) weights <- weights[columns]
   if (length(weights) != length(columns) || anyNA(weights) || !any(weights > 0)) {
     abort("argument", "{.arg weights} needs a value for each of the {length(columns)} variant{?s},

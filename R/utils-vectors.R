@@ -41,7 +41,7 @@ evenly <- function(n, most) unique(round(seq(1, n, length.out = min(n, most))))
 nearest <- function(targets, among) vapply(targets, function(x) which.min(abs(among - x))[1], 0L)
 
 # The values for `ids`, if both are named; else the values as they are.
-in_order_of <- function(values, ids) {
+named_values <- function(values, ids) {
   by_name <- !is.null(names(values)) && !is.null(ids) && !identical(names(values), ids)
   if (by_name) values[match(ids, names(values))] else values
 }
