@@ -10,7 +10,7 @@ use genokern_core::knn::{Basis, Input, Network};
 use genokern_core::linalg::tiled::column;
 use genokern_core::runtime::Monitor;
 use genokern_core::runtime::memory;
-use genokern_core::varcomp::Gls;
+use genokern_core::varcomp::Solution;
 
 use crate::args::{Args, require};
 use crate::job::{Task, start, task};
@@ -98,11 +98,11 @@ fn vector(values: ColRef<'_, f64>) -> Vec<f64> {
     values.iter().copied().collect()
 }
 
-pub fn gls_list(gls: Gls) -> List {
+pub fn solution_list(solution: Solution) -> List {
     list!(
-        coefficients = vector(gls.coefficients.as_ref()),
-        covariance = matrix(gls.covariance.as_ref()),
-        dual = vector(gls.dual.as_ref())
+        coefficients = vector(solution.coefficients.as_ref()),
+        covariance = matrix(solution.covariance.as_ref()),
+        dual = vector(solution.dual.as_ref())
     )
 }
 
@@ -187,7 +187,7 @@ fn network_solve(args: List) -> Robj {
         on_network(
             args,
             move |network, monitor| Solver::new(network, phi, rank, monitor)?.fit(data),
-            gls_list,
+            solution_list,
         )
     })
 }

@@ -1,8 +1,8 @@
 //! Terms that are linear in the markers: products with them, and their effects.
 
 use extendr_api::prelude::*;
-use genokern_core::kernel::Markers;
-use genokern_core::knn::marker_reml::{MOST_TERMS, MarkerFit, MarkerModel, Term};
+use genokern_core::knn::effects::{Design, Term};
+use genokern_core::knn::marker_reml::{self, MOST_TERMS, MarkerFit};
 use genokern_core::knn::sparse::Whitened;
 use genokern_core::knn::{Basis, Network, solver};
 use genokern_core::runtime::Monitor;
@@ -10,7 +10,7 @@ use genokern_core::runtime::Monitor;
 use crate::args::{Args, require};
 use crate::job::{start, task};
 use crate::kernel::Selection;
-use crate::knn::on_network;
+use crate::knn::{on_network, solution_list};
 use crate::reply::matrix;
 use crate::varcomp::reml_settings;
 
@@ -42,24 +42,18 @@ fn marker_reml(args: List) -> Robj {
             (args.or_empty("roots", Args::doubles)?, args.maybe("given", Args::doubles)?);
         let settings = reml_settings(args)?;
         let work = move |monitor: &Monitor| {
-            let markers = Markers::read(&selection.view(), monitor)?;
-            require(markers.is_some())?;
-            let markers = &markers.expect("they were required");
-            MarkerModel { markers, terms: &terms, roots, data, monitor }.fit(settings, given)
+            let (fixed, y) = data.split_at_col(data.ncols() - 1);
+            let design = Design::read(&selection.view(), &terms, roots, fixed, monitor)?;
+            marker_reml::fit(&design, y.col(0), terms.len(), settings, given)
         };
         task(work, |fit: MarkerFit| {
-            let coefficients: Vec<f64> = fit.coefficients.iter().copied().collect();
             list!(
                 theta = fit.theta,
                 vcov = matrix(fit.vcov.as_ref()),
                 gram = matrix(fit.s.as_ref()),
                 steps = fit.steps as i32,
                 converged = fit.converged,
-                solution = list!(
-                    dual = fit.dual,
-                    coefficients = coefficients,
-                    covariance = matrix(fit.covariance.as_ref())
-                )
+                solution = solution_list(fit.solution)
             )
         })
     })

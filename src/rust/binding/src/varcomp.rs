@@ -11,7 +11,7 @@ use genokern_core::{Error, Kind, Result};
 
 use crate::args::Args;
 use crate::job::{Task, start, task};
-use crate::knn::{OwnedNetwork, footprint, gls_list, on_network};
+use crate::knn::{OwnedNetwork, footprint, on_network, solution_list};
 use crate::reply::{matrix, reply};
 
 fn batches<'r>(args: &Args<'r>) -> Result<Vec<Batch<'r>>> {
@@ -56,7 +56,7 @@ fn batch_reml(args: List) -> Robj {
             gram = matrix(gram.as_ref()),
             steps = fit.steps as i32,
             converged = fit.converged,
-            solution = gls_list(fit.gls)
+            solution = solution_list(fit.solution)
         )
     };
     start(args, |args| map_batches(args, reml_settings, work, convert))

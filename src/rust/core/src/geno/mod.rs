@@ -9,6 +9,7 @@ pub mod codes;
 mod equilibrium;
 mod file;
 pub mod joined;
+pub mod linkage;
 pub mod matrix;
 pub mod pgen;
 pub mod plink;

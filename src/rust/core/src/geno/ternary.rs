@@ -1,13 +1,12 @@
 //! Sums over hard calls by tables. A byte holds four calls, and picks their sum from a table of all
 //! 81, so a product costs one addition for four calls, once enough variants share the tables.
 
+use std::ops::Add;
+
 use super::codes::{ONE, having};
-use crate::linalg::lanes::Value;
 use crate::linalg::vectorised;
 
 pub const WORD: usize = 32;
-/// The tables held at a time, half of a word's, which fit any core's first cache.
-const TABLES: usize = 4;
 
 /// Each byte is four calls, as a number in base three.
 pub type Word = [u8; WORD / 4];
@@ -27,12 +26,31 @@ pub fn base_three(counts: u64) -> Word {
 
 /// Adds to each of `out` its variant's counts times `x`. `words(k)` has each variant's word for
 /// the `k`th 32 entries of `x`.
-pub fn add_sums<'a, V: Value>(words: impl Fn(usize) -> &'a [Word], x: &[V], out: &mut [V]) {
+pub fn add_sums<'a, V>(words: impl Fn(usize) -> &'a [Word], x: &[V], out: &mut [V])
+where
+    V: Copy + Default + Add<Output = V>,
+{
+    // A word's eight tables at a time, or four, whichever fit any core's first cache.
+    if size_of::<V>() > 32 {
+        by_tables::<V, 4>(words, x, out)
+    } else {
+        by_tables::<V, 8>(words, x, out)
+    }
+}
+
+fn by_tables<'a, V, const TABLES: usize>(
+    words: impl Fn(usize) -> &'a [Word],
+    x: &[V],
+    out: &mut [V],
+) where
+    V: Copy + Default + Add<Output = V>,
+{
     // The spare entries at the end let any byte be an index.
-    let mut tables = [V::default(); 81 * (TABLES - 1) + 256];
+    let (mut tables, parts) = (vec![V::default(); 81 * (TABLES - 1) + 256], WORD / 4 / TABLES);
     vectorised(
         #[inline(always)]
         || {
+            let tables = &mut tables[..81 * (TABLES - 1) + 256];
             for (k, x) in x.chunks(4 * TABLES).enumerate() {
                 for (table, four) in tables.chunks_exact_mut(81).take(TABLES).zip(x.chunks(4)) {
                     let own = |at: usize| four.get(at).copied().unwrap_or_default();
@@ -45,10 +63,11 @@ pub fn add_sums<'a, V: Value>(words: impl Fn(usize) -> &'a [Word], x: &[V], out:
                         entries.iter_mut().zip(&low).for_each(|(entry, &low)| *entry = low + high);
                     }
                 }
-                for (out, word) in out.iter_mut().zip(words(k / 2)) {
-                    let half = word.as_chunks::<TABLES>().0[k % 2];
-                    let sum = |at: usize| tables[81 * at + usize::from(half[at])];
-                    *out += (sum(0) + sum(1)) + (sum(2) + sum(3));
+                for (out, word) in out.iter_mut().zip(words(k / parts)) {
+                    let part = &word.as_chunks::<TABLES>().0[k % parts];
+                    let sum = |at: usize| tables[81 * at + usize::from(part[at])];
+                    let four = |at: usize| (sum(at) + sum(at + 1)) + (sum(at + 2) + sum(at + 3));
+                    *out = (0..TABLES / 4).fold(*out, |total, at| total + four(4 * at));
                 }
             }
         },

@@ -7,10 +7,9 @@ use rayon::prelude::*;
 
 use super::view::View;
 use crate::Result;
-use crate::geno::Genotypes;
 use crate::geno::codes::{self, MISSING, having};
 use crate::geno::ternary::{WORD, Word, add_sums, base_three, counts};
-use crate::linalg::lanes::{Lanes, Value};
+use crate::linalg::lanes::{Lanes, Singles, Value};
 use crate::linalg::tiled::pieces;
 use crate::runtime::{Monitor, memory};
 
@@ -34,23 +33,22 @@ pub struct Markers {
 }
 
 impl Markers {
-    /// `None` if the variants hold dosages.
-    pub fn read(view: &View, monitor: &Monitor) -> Result<Option<Self>> {
+    /// The variants must be hard calls.
+    pub fn read(view: &View, monitor: &Monitor) -> Result<Self> {
         let ranges: Vec<_> = pieces(0..view.n_variants(), ROWS).collect();
         let parts = ranges.into_par_iter().map(|variants| Part::read(view, variants, monitor));
-        Ok(parts.collect::<Result<Option<Vec<_>>>>()?.map(|parts| {
-            let (parts, means): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-            Self { n_samples: view.n_samples(), means: means.concat(), parts }
-        }))
+        let (parts, means): (Vec<_>, Vec<_>) = parts.collect::<Result<_>>()?;
+        Ok(Self { n_samples: view.n_samples(), means: means.concat(), parts })
     }
 
     /// `G'x`
     pub fn scores(&self, x: &[Lanes], monitor: &Monitor) -> Result<Vec<Lanes>> {
+        let singles = narrow(x);
         let total = x.iter().fold(Lanes::default(), |sum, &x| sum + x);
         let mut out: Vec<Lanes> = self.means.iter().map(|&mean| total * -mean).collect();
         let shares = out.par_chunks_mut(ROWS).zip(&self.parts).zip(self.means.par_chunks(ROWS));
         shares.try_for_each(|((out, part), means)| {
-            add_sums(|k| &part.by_variant[k * part.count..], x, out);
+            add_roughly(|k| &part.by_variant[k * part.count..], &singles, out);
             part.gaps
                 .iter()
                 .for_each(|&(j, i)| out[j as usize] += x[i as usize] * means[j as usize]);
@@ -61,11 +59,11 @@ impl Markers {
 
     /// `G b`
     pub fn times(&self, b: &[Lanes], monitor: &Monitor) -> Result<Vec<Lanes>> {
-        let n = self.n_samples;
+        let (n, singles) = (self.n_samples, narrow(b));
         let mut out = vec![Lanes::weighted_sum(b, &self.means) * -1.0; n];
         out.par_chunks_mut(ROWS).enumerate().try_for_each(|(at, out)| {
-            for (part, b) in self.parts.iter().zip(b.chunks(ROWS)) {
-                add_sums(|k| &part.by_sample[k * n + at * ROWS..], b, out);
+            for (part, b) in self.parts.iter().zip(singles.chunks(ROWS)) {
+                add_roughly(|k| &part.by_sample[k * n + at * ROWS..], b, out);
             }
             monitor.check()
         })?;
@@ -77,13 +75,26 @@ impl Markers {
     }
 }
 
+fn narrow(x: &[Lanes]) -> Vec<Singles> {
+    x.iter().map(|&x| x.into()).collect()
+}
+
+/// Sums in single precision are twice as fast. Those of `ROWS` terms keep six digits.
+fn add_roughly<'a>(words: impl Fn(usize) -> &'a [Word], x: &[Singles], out: &mut [Lanes]) {
+    for (at, x) in x.chunks(ROWS).enumerate() {
+        let mut sums = vec![Singles::default(); out.len()];
+        add_sums(|k| words(at * ROWS / WORD + k), x, &mut sums);
+        out.iter_mut().zip(sums).for_each(|(out, sum)| *out += sum.into());
+    }
+}
+
 impl Part {
     /// With each variant's mean.
     fn read(
         view: &View,
         variants: std::ops::Range<usize>,
         monitor: &Monitor,
-    ) -> Result<Option<(Self, Vec<f64>)>> {
+    ) -> Result<(Self, Vec<f64>)> {
         let (n, count, mut reader) = (view.n_samples(), variants.len(), view.reader());
         let (by_variant, by_sample) = (n.div_ceil(WORD) * count, count.div_ceil(WORD) * n);
         let (by_variant, by_sample) =
@@ -95,9 +106,7 @@ impl Part {
             monitor.check()?;
             squares.fill([0; WORD]);
             for j in group.clone() {
-                let Genotypes::Hard(words) = reader.read(variants.start + j)? else {
-                    return Ok(None);
-                };
+                let words = reader.calls(variants.start + j)?;
                 let [two, missing, one, _] = codes::count(words, n);
                 means.push((2 * two + one) as f64 / (n - missing).max(1) as f64);
                 for (at, (square, &word)) in squares.iter_mut().zip(&*words).enumerate() {
@@ -120,7 +129,7 @@ impl Part {
                 by_sample.iter_mut().zip(&*square).for_each(|(to, &word)| *to = base_three(word));
             }
         }
-        Ok(Some((part, means)))
+        Ok((part, means))
     }
 }
 
@@ -164,7 +173,7 @@ mod tests {
             let picks: Vec<_> =
                 (0..m).map(|variant| Some(Pick { variant, offset: 0.0, slope: 1.0 })).collect();
             let all = View::new(&source, (0..n as u32).collect(), &picks, Coding::Additive);
-            let markers = Markers::read(&all, &monitor).unwrap().unwrap();
+            let markers = Markers::read(&all, &monitor).unwrap();
             let centred = |i: usize, j: usize| f64::from(calls[j * n + i]) - markers.means[j];
             let g =
                 faer::Mat::from_fn(

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::geno::codes::{self, DOSAGES, LOW, MISSING};
 use crate::geno::{Calls, Genotypes, RowReader, Rows, Source};
 use crate::linalg::{add_scaled, dot, vectorised};
 use crate::runtime::Monitor;
+use crate::{Error, Kind, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coding {
@@ -149,6 +149,14 @@ impl ViewReader<'_> {
             }
         }
         Ok(genotypes)
+    }
+
+    /// The words of a variant that must be hard calls.
+    pub fn calls(&mut self, variant: usize) -> Result<&mut [u64]> {
+        match self.read(variant)? {
+            Genotypes::Hard(words) => Ok(words),
+            Genotypes::Dosages(_) => Err(Error::new(Kind::Argument, "This job needs hard calls.")),
+        }
     }
 
     /// Writes a variant less its `mean`, with zero in the gaps.

@@ -1,46 +1,32 @@
 //! REML and BLUP for linear terms and groups, from products with the packed calls alone.
 //!
-//! Each solve is by conjugate gradients on the contrasts, for the trait and seven random probes
-//! side by side. The probes give `tr(P K)`, and add a seventh to each estimate's variance.
+//! Each solve is for the trait and seven random probes side by side. The probes give `tr(P K)`,
+//! and add a seventh to each estimate's variance.
 
-use faer::{Col, ColRef, Mat, MatRef};
+use std::ops::Range;
 
-use crate::kernel::Markers;
-use crate::linalg::conjugate::{self, Limits, System};
+use faer::{Col, ColRef, Mat};
+
+use super::effects::{Design, Fitted, Henderson};
+use crate::Result;
 use crate::linalg::lanes::{LANES, Lanes, Value};
-use crate::linalg::operator::{deflate, random_signs, view, view_mut};
-use crate::runtime::Monitor;
+use crate::linalg::operator::{random_signs, view, view_mut};
+use crate::linalg::tiled::pieces;
 use crate::varcomp::search::{Evaluation, Search};
-use crate::varcomp::{Equations, Settings, bounded};
-use crate::{Error, Kind, Result};
+use crate::varcomp::{Equations, Settings, Solution, bounded};
 
 /// Each term, and the residual, takes a lane.
 pub const MOST_TERMS: usize = LANES - 1;
 const PROBES: f64 = (LANES - 1) as f64;
-/// The residuals at which solves end: for standard errors, which need two digits; for the
+/// The errors at which solves end: for standard errors, which need two digits; for the
 /// likelihood's slope; and for prediction.
-const ROUGH: f64 = 2e-2;
-const SLOPE: f64 = 5e-4;
-const FINAL: f64 = 1e-5;
+const ROUGH: f64 = 0.1;
+const SLOPE: f64 = 3e-3;
+const FINAL: f64 = 1e-4;
 /// A step that gains less log-likelihood than this is within the probes' noise.
 const LEAST_GAIN: f64 = 0.1;
-
-pub enum Term<'a> {
-    /// `G diag(weights) G'`
-    Markers(&'a [f64]),
-    /// One for two records of the same group.
-    Groups(Vec<u32>),
-}
-
-pub struct MarkerModel<'a> {
-    pub markers: &'a Markers,
-    pub terms: &'a [Term<'a>],
-    /// The roots of the records' weights; empty if there are none.
-    pub roots: &'a [f64],
-    /// `[X y]`, where `X` is orthonormal and `y` is orthogonal to it.
-    pub data: MatRef<'a, f64>,
-    pub monitor: &'a Monitor,
-}
+/// The least share of the variance that is residual. Below it, rounding would swamp `P y`.
+const LEAST_RESIDUAL: f64 = 1e-3;
 
 pub struct MarkerFit {
     pub theta: Vec<f64>,
@@ -49,224 +35,107 @@ pub struct MarkerFit {
     pub s: Mat<f64>,
     pub steps: usize,
     pub converged: bool,
-    /// `P y`
-    pub dual: Vec<f64>,
-    pub coefficients: Col<f64>,
-    pub covariance: Mat<f64>,
+    pub solution: Solution,
 }
 
-/// `V` on the contrasts.
-struct Covariance<'a> {
-    model: &'a MarkerModel<'a>,
-    theta: &'a [f64],
-}
-
-impl System<Lanes> for Covariance<'_> {
-    fn size(&self) -> usize {
-        self.model.data.nrows()
-    }
-
-    fn multiply(&self, x: &[Lanes], out: &mut [Lanes]) -> Result<()> {
-        out.copy_from_slice(&self.model.on_contrasts(self.whole(x)?));
-        Ok(())
-    }
-}
-
-impl Covariance<'_> {
-    fn whole(&self, x: &[Lanes]) -> Result<Vec<Lanes>> {
-        self.model
-            .combined(x, &self.theta.iter().map(|&theta| Lanes::splat(theta)).collect::<Vec<_>>())
-    }
-
-    /// `P b`, from a `guess` if there is one.
-    fn solve(&self, b: &[Lanes], guess: Option<&[Lanes]>, tolerance: f64) -> Result<Vec<Lanes>> {
-        let mut left = vec![Lanes::default(); b.len()];
-        guess.map_or(Ok(()), |guess| self.multiply(guess, &mut left))?;
-        left.iter_mut().zip(b).for_each(|(left, &b)| *left = b - *left);
-        let share = Lanes::inner(&left, &left).ratio(Lanes::inner(b, b)).largest().sqrt();
-        let limits = Limits { tolerance: tolerance / share, max_passes: 5000 };
-        let failed = |_| {
-            Error::new(
-                Kind::Numerical,
-                "Conjugate gradients did not converge. Set `control$route`.",
-            )
-        };
-        let mut solved =
-            conjugate::solve(self, &left, limits, self.model.monitor)?.map_err(failed)?;
-        solved.iter_mut().zip(guess.unwrap_or(&[])).for_each(|(x, &guess)| *x += guess);
-        Ok(solved)
-    }
-}
-
-impl MarkerModel<'_> {
-    fn n_covariates(&self) -> usize {
-        self.data.ncols() - 1
-    }
-
-    fn on_contrasts(&self, mut x: Vec<Lanes>) -> Vec<Lanes> {
-        deflate(self.data.get(.., ..self.n_covariates()), view_mut(&mut x));
-        x
-    }
-
-    fn weighted(&self, mut x: Vec<Lanes>) -> Vec<Lanes> {
-        x.iter_mut().zip(self.roots).for_each(|(x, &root)| *x = *x * root);
-        x
-    }
-
-    /// `Σ θ_l K_l x`, the last `K` being the identity, with its own `θ` in each lane.
-    fn combined(&self, x: &[Lanes], theta: &[Lanes]) -> Result<Vec<Lanes>> {
-        let (weighted, mut variances) =
-            (self.weighted(x.to_vec()), vec![Lanes::default(); self.markers.means.len()]);
-        let mut out = vec![Lanes::default(); x.len()];
-        for (term, &theta) in self.terms.iter().zip(theta) {
-            match term {
-                Term::Markers(weights) => {
-                    variances.iter_mut().zip(*weights).for_each(|(sum, &w)| *sum += theta * w)
-                }
-                Term::Groups(groups) => {
-                    let sums = group_sums(groups, &weighted);
-                    out.iter_mut()
-                        .zip(groups)
-                        .for_each(|(out, &group)| *out += theta * sums[group as usize]);
-                }
-            }
+/// `y` is a contrast. With `given` components, this only solves.
+pub fn fit(
+    design: &Design,
+    y: ColRef<'_, f64>,
+    n_terms: usize,
+    settings: Settings,
+    given: Option<&[f64]>,
+) -> Result<MarkerFit> {
+    let (n, p) = design.fixed.shape();
+    let mut sides = design.on_contrasts(random_signs(&(0..n as u64).collect::<Vec<_>>(), 0));
+    view_mut(&mut sides).col_mut(0).copy_from(y);
+    let unfitted = design.unfitted(sides)?;
+    let mut likelihood = Likelihood::new(design, &unfitted, n_terms)?;
+    let floor = settings.floor.max(LEAST_RESIDUAL * y.squared_norm_l2() / (n - p) as f64);
+    let start = given.map_or_else(|| likelihood.start(floor), |given| Ok(given.to_vec()))?;
+    let tolerance = LEAST_GAIN.max(settings.tolerance);
+    let mut search = Search::new(&start, Settings { floor, tolerance, ..settings }, false);
+    let (mut fitted, mut s) = (unfitted.clone(), Mat::zeros(n_terms + 1, n_terms + 1));
+    // Near the optimum the likelihood is a parabola, so the next gains are far smaller.
+    design.monitor.plan(4 + p.div_ceil(LANES));
+    loop {
+        let (theta, end) = (search.trial(), given.map(|_| true).or(search.end(0.0)));
+        let equations = design.equations(&theta)?;
+        let from = if equations.allow(&fitted.effects) { fitted } else { unfitted.clone() };
+        if std::env::var_os("GKDEBUG").is_some() {
+            eprint!("\n{theta:?}");
         }
-        let mut effects = self.markers.scores(&weighted, self.monitor)?;
-        effects
-            .iter_mut()
-            .zip(variances)
-            .for_each(|(effect, variance)| *effect = *effect * variance);
-        out.iter_mut()
-            .zip(self.markers.times(&effects, self.monitor)?)
-            .for_each(|(out, genetic)| *out += genetic);
-        let mut out = self.weighted(out);
-        out.iter_mut().zip(x).for_each(|(out, &x)| *out += x * theta[self.terms.len()]);
-        Ok(out)
+        fitted = equations.solve(from, if end.is_some() { FINAL } else { SLOPE })?;
+        if std::env::var_os("GKDEBUG").is_some() {
+            eprint!("|");
+        }
+        if let Some(converged) = end {
+            let vcov = bounded::inverse(s.as_ref())? * (2.0 * (1.0 + 1.0 / PROBES));
+            let solution = solution(design, &equations, &fitted)?;
+            return Ok(MarkerFit { theta, vcov, s, steps: search.steps(), converged, solution });
+        }
+        let evaluation = likelihood.evaluate(&theta, &equations, &fitted)?;
+        s.clone_from(&evaluation.average.s);
+        search.step(&evaluation)?;
+        design.monitor.advance(1)?;
     }
+}
 
-    /// `K_l x` in lane `l`.
-    fn each_term(&self, x: impl Iterator<Item = f64>) -> Result<Vec<Lanes>> {
-        let own_lanes = (0..=self.terms.len()).map(|l| Lanes::from_fn(|lane| f64::from(lane == l)));
-        self.combined(&x.map(Lanes::splat).collect::<Vec<_>>(), &own_lanes.collect::<Vec<_>>())
-    }
+/// It is known only by its slopes.
+struct Likelihood<'a> {
+    design: &'a Design<'a>,
+    /// Each `K b` for the trait and the probes `b`. The last `K` is the identity.
+    images: Vec<Vec<Lanes>>,
+    /// The last point's `θ`, slope and value.
+    last: Option<(Col<f64>, Col<f64>, f64)>,
+}
 
-    /// Each `K_l b`.
-    fn images(&self, b: &[Lanes]) -> Result<Vec<Vec<Lanes>>> {
-        let size = self.terms.len() + 1;
-        let alone =
-            |l: usize| (0..size).map(|k| Lanes::splat(f64::from(k == l))).collect::<Vec<_>>();
-        (0..size)
-            .map(|l| self.combined(b, &alone(l)).map(|image| self.on_contrasts(image)))
-            .collect()
-    }
-
-    /// With `given` components, only solves.
-    pub fn fit(&self, settings: Settings, given: Option<&[f64]>) -> Result<MarkerFit> {
-        let (n, size) = (self.data.nrows(), self.terms.len() + 1);
-        let mut sides = self.on_contrasts(random_signs(&(0..n as u64).collect::<Vec<_>>(), 0));
-        sides
-            .iter_mut()
-            .zip(self.data.col(self.n_covariates()).iter())
-            .for_each(|(side, &y)| side[0] = y);
-        let images = self.images(&sides)?;
-        let start = given
-            .map_or_else(|| start(&sides, &images, settings.floor), |given| Ok(given.to_vec()))?;
-        let mut search = Search::new(
-            &start,
-            Settings { tolerance: LEAST_GAIN.max(settings.tolerance), ..settings },
-            false,
-        );
-        let (mut solved, mut s, mut last) = (None::<Vec<Lanes>>, Mat::zeros(size, size), None);
-        // Near the optimum the likelihood is a parabola, so the next gains are far smaller.
-        self.monitor.plan(4 + self.n_covariates().div_ceil(LANES));
-        let converged = loop {
-            if let Some(converged) = given.map(|_| true).or(search.end(0.0)) {
-                break converged;
-            }
-            let theta = search.trial();
-            let covariance = Covariance { model: self, theta: &theta };
-            let now = covariance.solve(&sides, solved.as_deref(), SLOPE)?;
-            let now = solved.insert(now);
-            let evaluation = self.evaluate(&covariance, now, &images, &mut last)?;
-            s.clone_from(&evaluation.average.s);
-            search.step(&evaluation)?;
-            self.monitor.advance(1)?;
+impl<'a> Likelihood<'a> {
+    fn new(design: &'a Design, sides: &Fitted, n_terms: usize) -> Result<Self> {
+        let image = |l: usize| {
+            let effects = sides.scores.iter().zip(&design.units).map(|(&x, unit)| x * unit[l]);
+            design.times(&effects.collect::<Vec<_>>())
         };
-        let theta = search.trial();
-        let covariance = Covariance { model: self, theta: &theta };
-        let dual: Vec<f64> =
-            covariance.solve(&sides, solved.as_deref(), FINAL)?.iter().map(|x| x[0]).collect();
-        let each = self.each_term(dual.iter().copied())?;
-        let effects = Mat::from_fn(n, size, |i, l| theta[l] * each[i][l]);
-        // `V P y` is `y - X b`, and `y` has no part along `X`.
-        let coefficients = -(self.data.get(.., ..self.n_covariates()).transpose()
-            * (&effects * Col::<f64>::ones(size)));
-        let vcov = bounded::inverse(s.as_ref())? * (2.0 * (1.0 + 1.0 / PROBES));
-        let covariance = self.fixed_covariance(&covariance)?;
-        Ok(MarkerFit {
-            vcov,
-            s,
-            steps: search.steps(),
-            converged,
-            dual,
-            coefficients,
-            covariance,
-            theta,
-        })
+        let mut images = (0..n_terms).map(image).collect::<Result<Vec<_>>>()?;
+        images.push(sides.residuals.clone());
+        Ok(Self { design, images, last: None })
     }
 
-    /// The likelihood is known only by its slopes, from the `last` point's `θ`, slope and value.
-    fn evaluate(
-        &self,
-        covariance: &Covariance,
-        solved: &[Lanes],
-        images: &[Vec<Lanes>],
-        last: &mut Option<(Col<f64>, Col<f64>, f64)>,
-    ) -> Result<Evaluation> {
-        let size = images.len();
-        let traces: Vec<f64> =
-            images.iter().map(|image| probe_mean(Lanes::inner(solved, image))).collect();
-        let effects = self.on_contrasts(self.each_term(solved.iter().map(|x| x[0]))?);
-        let q = (view(&effects).transpose() * view(solved).col(0))
-            .iter()
-            .copied()
-            .take(size)
-            .collect::<Vec<_>>();
-        let s = view(&effects).transpose() * view(&covariance.solve(&effects, None, ROUGH)?);
+    /// Variance least squares, drawn a little towards equal shares.
+    fn start(&self, floor: f64) -> Result<Vec<f64>> {
+        let (images, size) = (&self.images, self.images.len());
+        let s = Mat::from_fn(size, size, |i, j| probe_mean(Lanes::inner(&images[i], &images[j])));
+        let q: Vec<f64> =
+            images.iter().map(|image| Lanes::inner(&images[size - 1], image)[0]).collect();
+        let equal: Vec<f64> =
+            (0..size).map(|l| (q[size - 1] / size as f64).ratio(s[(l, size - 1)])).collect();
+        let rough = bounded::solve(&Equations { s, q }, floor)?;
+        Ok(rough.iter().zip(equal).map(|(&rough, equal)| 0.8 * rough + 0.2 * equal).collect())
+    }
+
+    fn evaluate(&mut self, theta: &[f64], at: &Henderson, fitted: &Fitted) -> Result<Evaluation> {
+        let (design, size, phi) = (self.design, theta.len(), at.phi);
+        let trace = |image: &Vec<Lanes>| probe_mean(Lanes::inner(&fitted.residuals, image)) / phi;
+        let traces: Vec<f64> = self.images.iter().map(trace).collect();
+        // Each `K P y`, in its term's lane.
+        let effects = design.units.iter().zip(&fitted.scores).map(|(&unit, x)| unit * (x[0] / phi));
+        let mut images = design.times(&effects.collect::<Vec<_>>())?;
+        let dual = view(&fitted.residuals).col(0) / phi;
+        view_mut(&mut images).col_mut(size - 1).copy_from(&dual);
+        let q: Vec<f64> = (view(&images).transpose() * dual).iter().copied().take(size).collect();
+        let sides = design.unfitted(images)?;
+        let effects = at.change(&sides.effects, &sides.scores, ROUGH)?;
+        let left = sides.residuals.iter().zip(design.times(&effects)?).map(|(&b, fit)| b - fit);
+        let s = view(&sides.residuals).transpose() * view(&left.collect::<Vec<_>>()) / phi;
         let s = Mat::from_fn(size, size, |i, j| s[(i, j)].midpoint(s[(j, i)]));
-        let (theta, slope) = (
-            ColRef::from_slice(covariance.theta).to_owned(),
-            Col::from_fn(size, |l| (q[l] - traces[l]) / 2.0),
-        );
+        let theta = ColRef::from_slice(theta).to_owned();
+        let slope = Col::from_fn(size, |l| (q[l] - traces[l]) / 2.0);
         let gained = |(old, old_slope, value): &(Col<f64>, Col<f64>, f64)| {
             value + (&theta - old).transpose() * (&slope + old_slope) / 2.0
         };
-        let log_likelihood = last.as_ref().map_or(0.0, gained);
-        *last = Some((theta, slope, log_likelihood));
+        let log_likelihood = self.last.as_ref().map_or(0.0, gained);
+        self.last = Some((theta, slope, log_likelihood));
         Ok(Evaluation { log_likelihood, average: Equations { s, q }, traces })
-    }
-
-    /// `(X'V⁻¹X)⁻¹`, which is `X'VX - X'VPVX`.
-    fn fixed_covariance(&self, covariance: &Covariance) -> Result<Mat<f64>> {
-        let (n, p) = (self.data.nrows(), self.n_covariates());
-        let (x, mut out) = (self.data.get(.., ..p), Mat::zeros(p, p));
-        for columns in crate::linalg::tiled::pieces(0..p, LANES) {
-            let mut panel = vec![Lanes::default(); n];
-            view_mut(&mut panel)
-                .subcols_mut(0, columns.len())
-                .copy_from(x.get(.., columns.clone()));
-            let explained = covariance.solve(
-                &self.on_contrasts(covariance.whole(&panel)?),
-                None,
-                ROUGH / 4.0,
-            )?;
-            panel.iter_mut().zip(explained).for_each(|(x, explained)| *x = *x - explained);
-            out.get_mut(.., columns.clone()).copy_from(
-                x.transpose() * view(&covariance.whole(&panel)?).subcols(0, columns.len()),
-            );
-            self.monitor.advance(1)?;
-        }
-        Ok((&out + out.transpose()) / 2.0)
     }
 }
 
@@ -274,19 +143,27 @@ fn probe_mean(products: Lanes) -> f64 {
     products[1..].iter().sum::<f64>() / PROBES
 }
 
-fn group_sums(groups: &[u32], x: &[Lanes]) -> Vec<Lanes> {
-    let mut sums = vec![Lanes::default(); groups.iter().max().map_or(0, |&last| last as usize + 1)];
-    groups.iter().zip(x).for_each(|(&group, &x)| sums[group as usize] += x);
-    sums
-}
-
-/// Variance least squares, drawn a little towards equal shares.
-fn start(sides: &[Lanes], images: &[Vec<Lanes>], floor: f64) -> Result<Vec<f64>> {
-    let size = images.len();
-    let s = Mat::from_fn(size, size, |i, j| probe_mean(Lanes::inner(&images[i], &images[j])));
-    let q: Vec<f64> = images.iter().map(|image| Lanes::inner(sides, image)[0]).collect();
-    let equal: Vec<f64> =
-        (0..size).map(|l| (q[size - 1] / size as f64).ratio(s[(l, size - 1)])).collect();
-    let rough = bounded::solve(&Equations { s, q }, floor)?;
-    Ok(rough.iter().zip(equal).map(|(&rough, equal)| 0.8 * rough + 0.2 * equal).collect())
+/// With `B = Z'X`, the coefficients are `-B'u`, as `y` has no part along `X`. Their covariance is
+/// `φ (I + B'S (S Z'Z S + φ I)⁻¹ S B)`.
+fn solution(design: &Design, equations: &Henderson, fitted: &Fitted) -> Result<Solution> {
+    let (n, p) = design.fixed.shape();
+    let [mut overlaps, mut solved] = [(); 2].map(|()| Mat::zeros(design.units.len(), p));
+    for Range { start, end } in pieces(0..p, LANES) {
+        let mut panel = vec![Lanes::default(); n];
+        view_mut(&mut panel)
+            .subcols_mut(0, end - start)
+            .copy_from(design.fixed.get(.., start..end));
+        let Fitted { effects, scores, .. } = design.unfitted(panel)?;
+        let change = equations.change(&effects, &scores, ROUGH)?;
+        overlaps.get_mut(.., start..end).copy_from(view(&scores).subcols(0, end - start));
+        solved.get_mut(.., start..end).copy_from(view(&change).subcols(0, end - start));
+        design.monitor.advance(1)?;
+    }
+    let shared = overlaps.transpose() * solved;
+    Ok(Solution {
+        coefficients: -(overlaps.transpose() * view(&fitted.effects).col(0)),
+        covariance: (Mat::<f64>::identity(p, p) + (&shared + shared.transpose()) / 2.0)
+            * equations.phi,
+        dual: view(&fitted.residuals).col(0) / equations.phi,
+    })
 }

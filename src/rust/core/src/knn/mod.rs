@@ -4,9 +4,11 @@
 
 mod basis;
 pub mod batch;
+pub mod effects;
 pub mod errors;
 mod iterative;
 pub mod marker_reml;
+mod neighbours;
 mod network;
 pub mod route;
 pub mod solver;

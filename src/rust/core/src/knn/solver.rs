@@ -12,7 +12,7 @@ use crate::linalg::single::Precision;
 use crate::linalg::tiled::{Part, pieces};
 use crate::runtime::Monitor;
 use crate::runtime::memory::{self, Dense};
-use crate::varcomp::{Factor, Gls, not_positive_definite};
+use crate::varcomp::{Factor, Gls, Solution, not_positive_definite};
 
 enum Route {
     Dense(Dense),
@@ -69,8 +69,8 @@ impl<'a> Solver<'a> {
         }
     }
 
-    pub fn fit(&self, data: MatRef<'_, f64>) -> Result<Gls> {
-        Gls::new(data, self.solve(data)?.as_ref(), self.basis.monitor)
+    pub fn fit(&self, data: MatRef<'_, f64>) -> Result<Solution> {
+        Ok(Gls::new(data, self.solve(data)?.as_ref(), self.basis.monitor)?.solution)
     }
 
     /// A row `[k' V^-1 X, k' V^-1 k]` for each row `k` of the kernel between new samples and the

@@ -4,14 +4,14 @@
 //! The ladder starts at the variance that REML gave it, so the normal prior is among the choices,
 //! and the rungs' shares are learned. All is whitened once by the other terms' covariance.
 
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Mat, MatRef, Par};
+use faer::{Mat, MatRef};
 use rand::RngExt;
 use rand_distr::{Distribution, Gamma, StandardNormal};
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::kernel::View;
+use crate::linalg::cholesky::whiten;
 use crate::linalg::operator::deflate;
 use crate::linalg::vectorised;
 use crate::runtime::{Monitor, memory, random};
@@ -46,7 +46,7 @@ impl Whitened {
         monitor: &Monitor,
     ) -> Result<Self> {
         let (n, p, mut data) = (data.nrows(), data.ncols() - 1, data.to_owned());
-        solve_lower_triangular_in_place(lower, data.as_mut(), Par::Seq);
+        whiten(lower, data.as_mut(), monitor)?;
         let basis = data.get(.., ..p).qr().compute_thin_Q();
         deflate(basis.as_ref(), data.get_mut(.., p..));
         let mut markers = memory::filled(n * view.n_variants(), 0.0)?;
@@ -60,7 +60,7 @@ impl Whitened {
                     .enumerate()
                     .for_each(|(i, x)| *x *= deviations[j] * roots.get(i).unwrap_or(&1.0));
             }
-            solve_lower_triangular_in_place(lower, block.as_mut(), Par::Seq);
+            whiten(lower, block.as_mut(), monitor)?;
             deflate(basis.as_ref(), block.as_mut());
             let values = (0..block.ncols()).flat_map(|k| block.col_as_slice(k));
             out.iter_mut().zip(values).for_each(|(out, &x)| *out = x as f32);

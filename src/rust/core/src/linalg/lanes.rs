@@ -171,6 +171,54 @@ impl AddAssign for Lanes {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+type HalfRegister = std::arch::x86_64::__m256;
+#[cfg(not(target_arch = "x86_64"))]
+type HalfRegister = [f32; LANES];
+
+/// [`Lanes`] in single precision, for sums.
+#[derive(Clone, Copy)]
+pub struct Singles(HalfRegister);
+
+impl Singles {
+    #[inline(always)]
+    fn values(self) -> [f32; LANES] {
+        bytemuck::cast(self.0)
+    }
+}
+
+impl Default for Singles {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(bytemuck::Zeroable::zeroed())
+    }
+}
+
+impl Add for Singles {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        let (a, b) = (self.values(), other.values());
+        Self(bytemuck::cast::<[f32; LANES], _>(from_fn(
+            #[inline(always)]
+            |lane| a[lane] + b[lane],
+        )))
+    }
+}
+
+impl From<Lanes> for Singles {
+    fn from(lanes: Lanes) -> Self {
+        Self(bytemuck::cast(lanes.map(|x| x as f32)))
+    }
+}
+
+impl From<Singles> for Lanes {
+    fn from(singles: Singles) -> Self {
+        Self::new(singles.values().map(f64::from))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ComplexLanes {
     pub re: Lanes,

@@ -6,10 +6,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::geno::codes::{self, NONE, TWO, having};
-use crate::geno::{Genotypes, Source};
+use crate::geno::linkage::Centred;
+use crate::geno::{Source, codes};
 use crate::kernel::{Coding, Pick, View};
-use crate::linalg::vectorised;
 use crate::runtime::Monitor;
 
 /// The variants are cut into so many stretches, and each gives its first good one. That is about
@@ -59,7 +58,7 @@ pub fn choose(
         for own in tried {
             monitor.check()?;
             for (at, &variant) in (first..).zip(own) {
-                let Genotypes::Hard(words) = reader.read(at)? else { continue };
+                let words = reader.calls(at)?;
                 let Some(heterozygosity) = if_good(codes::count(words, n)) else {
                     continue;
                 };
@@ -86,44 +85,4 @@ fn if_good(counts: [usize; 4]) -> Option<f64> {
     let good = frequency.min(1.0 - frequency) >= LEAST_MAF
         && called >= LEAST_CALL_RATE * (called + missing);
     good.then(|| one / called / (2.0 * frequency * (1.0 - frequency)))
-}
-
-/// Each count less one, with zero in the gaps, as two planes of bits.
-struct Centred {
-    homozygous: Vec<u64>,
-    sign: Vec<u64>,
-    n: f64,
-    sum: f64,
-    squares: f64,
-}
-
-impl Centred {
-    fn new(words: &mut [u64], n: usize) -> Self {
-        let [two, _, _, none] = codes::count(words, n).map(|count| count as f64);
-        codes::pad(words, n, codes::ONE);
-        // Two words' low bits fill one word.
-        let plane = |of: fn(u64) -> u64| {
-            words
-                .chunks(2)
-                .map(|pair| pair.iter().fold(0, |bits, &word| bits << 1 | of(word)))
-                .collect()
-        };
-        let (homozygous, sign) =
-            (plane(|word| having(word, TWO) | having(word, NONE)), plane(|word| having(word, TWO)));
-        Self { homozygous, sign, n: n as f64, sum: two - none, squares: two + none }
-    }
-
-    fn squared_correlation(&self, other: &Self) -> f64 {
-        let words =
-            self.homozygous.iter().zip(&other.homozygous).zip(self.sign.iter().zip(&other.sign));
-        let product = |((a, b), (x, y)): ((&u64, &u64), (&u64, &u64))| {
-            i64::from((a & b).count_ones()) - 2 * i64::from((a & b & (x ^ y)).count_ones())
-        };
-        let products = vectorised(
-            #[inline(always)]
-            || words.map(product).sum::<i64>(),
-        );
-        let spread = |one: &Self| one.squares - one.sum * one.sum / one.n;
-        (products as f64 - self.sum * other.sum / self.n).powi(2) / (spread(self) * spread(other))
-    }
 }

@@ -28,8 +28,7 @@ pub fn components(
     count: usize,
     monitor: &Monitor,
 ) -> Result<Mat<f64>> {
-    let (n, markers) =
-        (all.n_samples(), Markers::read(all, monitor)?.expect("dosages are rounded"));
+    let (n, markers) = (all.n_samples(), Markers::read(all, monitor)?);
     let mut chosen = unrelated(relatives, n);
     // In a closed population the families are the structure.
     if chosen.iter().filter(|&&chosen| chosen).count() <= (n / 4).max(count) {

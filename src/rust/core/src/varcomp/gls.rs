@@ -9,12 +9,17 @@ use crate::linalg::tiled::{Part, add_product, product};
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 
-pub struct Gls {
+/// What prediction needs.
+pub struct Solution {
     pub coefficients: Col<f64>,
     /// `(X' V^-1 X)^-1`.
     pub covariance: Mat<f64>,
     /// `P y`.
     pub dual: Col<f64>,
+}
+
+pub struct Gls {
+    pub solution: Solution,
     /// `y' P y`.
     pub squares: f64,
     /// Of `X' V^-1 X`.
@@ -45,7 +50,8 @@ impl Gls {
         let dual = solved.col(p) - &weighted * &coefficients;
         let squares = data.col(p).transpose() * &dual;
         let log_determinant = cholesky::log_determinant(factor.as_ref());
-        Ok(Self { coefficients, covariance, dual, squares, log_determinant, weighted })
+        let solution = Solution { coefficients, covariance, dual };
+        Ok(Self { solution, squares, log_determinant, weighted })
     }
 }
 
@@ -84,7 +90,7 @@ impl<'a> Factor<'a> {
     pub fn project(&self, mut b: MatMut<'_, f64>) -> Result<()> {
         let weighted = self.gls.weighted.as_ref();
         let overlaps = product(weighted.transpose(), b.rb(), self.monitor)?;
-        let fitted = &self.gls.covariance * overlaps.as_ref();
+        let fitted = &self.gls.solution.covariance * overlaps.as_ref();
         cholesky::solve(self.lower.rb(), b.rb_mut(), self.monitor)?;
         add_product(b, Part::Whole, -1.0, (weighted, fitted.as_ref()), self.monitor)
     }
@@ -95,7 +101,7 @@ impl<'a> Factor<'a> {
             Precision::Single => cholesky::invert_roughly(self.lower.rb_mut(), self.monitor)?,
             Precision::Double => cholesky::invert(self.lower.rb_mut(), self.monitor)?,
         }
-        let left = &self.gls.weighted * &self.gls.covariance;
+        let left = &self.gls.weighted * &self.gls.solution.covariance;
         let factors = (left.as_ref(), self.gls.weighted.transpose());
         add_product(self.lower.rb_mut(), Part::Lower, -1.0, factors, self.monitor)?;
         Ok(self.lower)

@@ -15,7 +15,7 @@ pub mod search;
 mod settings;
 mod whitened;
 
-pub use gls::{Factor, Gls, not_positive_definite};
+pub use gls::{Factor, Gls, Solution, not_positive_definite};
 pub use problem::{Equations, Problem};
 pub use settings::Settings;
 use whitened::Whitened;

@@ -6,7 +6,7 @@ use faer::Mat;
 use faer::reborrow::Reborrow;
 
 use super::search::{Evaluation, Search};
-use super::{Equations, Factor, Gls, Problem, Settings, bounded, profile};
+use super::{Equations, Factor, Problem, Settings, Solution, bounded, profile};
 use crate::Result;
 use crate::linalg::single::Precision;
 
@@ -15,7 +15,7 @@ pub struct Fit {
     pub log_likelihood: f64,
     /// Twice the average information, which estimates the `S` of [`Equations`].
     pub s: Mat<f64>,
-    pub gls: Gls,
+    pub solution: Solution,
     pub steps: usize,
     pub converged: bool,
 }
@@ -46,7 +46,7 @@ pub fn fit(problem: &Problem<'_>, settings: Settings) -> Result<Fit> {
                 theta,
                 log_likelihood,
                 s: average.s,
-                gls: factor.gls,
+                solution: factor.gls.solution,
                 steps: search.steps(),
                 converged,
             });
@@ -103,7 +103,7 @@ pub fn evaluate(
 }
 
 fn average_information(problem: &Problem<'_>, factor: &Factor<'_>) -> Result<Equations> {
-    let (effects, q) = problem.effects(factor.gls.dual.as_ref())?;
+    let (effects, q) = problem.effects(factor.gls.solution.dual.as_ref())?;
     let mut projected = effects.clone();
     factor.project(projected.as_mut())?;
     Ok(problem.without_absorbed(Equations { s: effects.transpose() * projected, q }))

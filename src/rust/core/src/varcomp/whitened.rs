@@ -31,7 +31,7 @@ impl Whitened {
         let Some(factor) = problem.factor(theta, work.as_mut())? else { return Ok(None) };
         let (log_likelihood, mut data) = (factor.log_likelihood, problem.data.to_owned());
         let (x, mut y) = data.as_mut().split_at_col_mut(p);
-        y -= x.rb() * factor.gls.coefficients.as_mat();
+        y -= x.rb() * factor.gls.solution.coefficients.as_mat();
         let lower = factor.into_lower();
         cholesky::whiten(lower.rb(), data.as_mut(), problem.monitor)?;
         let basis = data.get(.., ..p).qr().compute_thin_Q();
