@@ -65,9 +65,12 @@ fn by_tables<'a, V, const TABLES: usize>(
                 }
                 for (out, word) in out.iter_mut().zip(words(k / parts)) {
                     let part = &word.as_chunks::<TABLES>().0[k % parts];
-                    let sum = |at: usize| tables[81 * at + usize::from(part[at])];
-                    let four = |at: usize| (sum(at) + sum(at + 1)) + (sum(at + 2) + sum(at + 3));
-                    *out = (0..TABLES / 4).fold(*out, |total, at| total + four(4 * at));
+                    let mut sums = [*out, tables[usize::from(part[0])]];
+                    for at in 1..TABLES {
+                        sums[(at + 1) % 2] =
+                            sums[(at + 1) % 2] + tables[81 * at + usize::from(part[at])];
+                    }
+                    *out = sums[0] + sums[1];
                 }
             }
         },

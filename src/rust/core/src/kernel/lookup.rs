@@ -1,169 +1,99 @@
-//! Weighted sums over calls, by the "four Russians" method: for a few left samples and four
-//! variants, tabulate the sum against every possible right sample. One vector addition then
-//! does the work of four multiplications and additions, in full precision.
+//! Weighted sums over calls, by the "four Russians" method: for a few left samples and a group of
+//! variants, tabulate the sum against each pattern that the right samples have. One vector
+//! addition then does the work of the whole group, in full precision.
+
+use std::ops::Range;
 
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
-use pulp::{Simd, WithSimd};
 
-use super::planes::{GENOTYPES, MISSING_CODE, Word};
+use super::Recipe;
+use super::patterns::{Bundle, GROUPS, MOST_PATTERNS, Variant};
+use super::planes::{GENOTYPES, Planes};
 use super::popcount::Side;
-use super::{KernelType, Recipe};
+use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::tiled::{column_mut, pieces};
+use crate::linalg::vectorised;
 
-/// Left samples at a time: enough to pay for each look-up, and few enough for registers.
-const LANES: usize = 32;
-/// The groups of four variants in a word.
-const TABLES: usize = 16;
+/// One sum for each of some left samples: enough to pay for a look-up, and few enough for a
+/// bundle's tables to stay in the second cache.
+type Sums = [Lanes; 2];
+const ROWS: usize = 2 * LANES;
+/// The spare entry keeps the tables out of each other's cache sets.
+type Table = [Sums; MOST_PATTERNS + 1];
 
-/// One sum for each of the left samples.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Sums([f64; LANES]);
+#[inline(always)]
+fn plus([a, b]: Sums, [c, d]: Sums) -> Sums {
+    [a + c, b + d]
+}
 
-const ZERO: Sums = Sums([0.0; LANES]);
-
-impl Sums {
-    /// Explicit vectors, because the compiler would vectorise across look-ups, with slow gathers.
-    #[inline(always)]
-    fn zip<S: Simd>(mut self, other: &Self, f: impl Fn(S::f64s, S::f64s) -> S::f64s) -> Self {
-        let (ours, theirs) = (S::as_mut_simd_f64s(&mut self.0).0, S::as_simd_f64s(&other.0).0);
-        ours.iter_mut().zip(theirs).for_each(|(a, &b)| *a = f(*a, b));
-        self
-    }
-
-    #[inline(always)]
-    fn plus<S: Simd>(self, simd: S, other: &Self) -> Self {
-        self.zip::<S>(
-            other,
+pub fn add(
+    recipe: &Recipe<'_>,
+    (left, rows): Side<'_>,
+    (right, columns): (&[Bundle], Range<usize>),
+    mut out: MatMut<'_, f64>,
+) {
+    let mut tables = vec![[Sums::default(); _]; GROUPS];
+    let tables: &mut [Table; GROUPS] = tables.first_chunk_mut().expect("it has that many");
+    for own in pieces(rows.clone(), ROWS) {
+        let (mut sums, mut usual) = (vec![Sums::default(); columns.len()], Sums::default());
+        vectorised(
             #[inline(always)]
-            |a, b| simd.add_f64s(a, b),
-        )
-    }
-}
-
-/// Indexed by four bits of the homozygous plane and then four of the sign plane. The spare
-/// entries keep the tables out of each other's cache sets.
-type Table = [Sums; 256 + 5];
-
-/// The sums between a few left samples and all the right samples, over one word of variants.
-struct Pass<'a> {
-    recipe: &'a Recipe<'a>,
-    first_variant: usize,
-    left: Word<'a>,
-    right: Word<'a>,
-    /// The variants at which a right sample may have a missing call.
-    gaps: u64,
-    tables: &'a mut [Table; TABLES],
-    indices: &'a mut [[u8; TABLES]],
-    sums: &'a mut [Sums],
-}
-
-pub fn add(recipe: &Recipe<'_>, left: Side<'_>, right: Side<'_>, mut out: MatMut<'_, f64>) {
-    let mut tables = vec![[ZERO; _]; TABLES];
-    let mut sums = vec![ZERO; out.ncols()];
-    let mut indices = vec![[0; TABLES]; out.ncols()];
-    for rows in pieces(0..out.nrows(), LANES) {
-        sums.fill(ZERO);
-        for word in 0..left.0.n_words() {
-            let lanes = left.0.word(word, left.1.start + rows.start..left.1.start + rows.end);
-            let (mut homozygous, mut sign) = ([0; LANES], [0; LANES]);
-            homozygous[..rows.len()].copy_from_slice(lanes.homozygous);
-            sign[..rows.len()].copy_from_slice(lanes.sign);
-            pulp::Arch::new().dispatch(Pass {
-                recipe,
-                first_variant: 64 * word,
-                left: Word { homozygous: &homozygous, sign: &sign },
-                right: right.0.word(word, right.1.clone()),
-                gaps: right.0.missing[word],
-                tables: tables.first_chunk_mut().expect("it has that many"),
-                indices: &mut indices,
-                sums: &mut sums,
-            });
-        }
-        for (j, sums) in sums.iter().enumerate() {
-            let out = &mut column_mut(out.rb_mut(), j)[rows.clone()];
-            out.iter_mut().zip(&sums.0).for_each(|(out, sum)| *out += sum);
-        }
-    }
-}
-
-impl WithSimd for Pass<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        const LOW: u64 = u64::from_ne_bytes([15; 8]);
-        for table in 0..TABLES {
-            self.tabulate(simd, table, table % 8 * 8 + table / 8 * 4);
-        }
-        for (indices, (homozygous, sign)) in self.indices.iter_mut().zip(self.right.iter()) {
-            let even = homozygous & LOW | (sign & LOW) << 4;
-            let odd = homozygous >> 4 & LOW | sign & !LOW;
-            *indices = bytemuck::cast([even.to_le(), odd.to_le()]);
-        }
-        for (sums, indices) in self.sums.iter_mut().zip(&*self.indices) {
-            let mut total = *sums;
-            for (table, &index) in self.tables.iter().zip(indices) {
-                total = total.plus(simd, &table[usize::from(index)]);
-            }
-            *sums = total;
-        }
-    }
-}
-
-impl Pass<'_> {
-    /// Fills the table of the four variants from `first`. Entry zero has four heterozygotes,
-    /// and each other entry adds one variant's change to an earlier one.
-    #[inline(always)]
-    fn tabulate<S: Simd>(&mut self, simd: S, table: usize, first: usize) {
-        let mut changes = [[ZERO; 4]; 4];
-        let mut base = ZERO;
-        let in_word = self.recipe.means.len() - self.first_variant;
-        for (bit, changes) in (first..in_word).zip(&mut changes) {
-            self.terms(simd, bit, changes);
-            base = base.plus(simd, &changes[0]);
-        }
-        let table = &mut self.tables[table];
-        table[0] = base;
-        let (mut indices, mut count) = ([0_u8; 256], 1);
-        for (place, changes) in changes.iter().enumerate() {
-            let (earlier, gap) = (count, self.gaps >> (first + place) & 1 != 0);
-            for code in (1..4).filter(|&code| gap || code != MISSING_CODE) {
-                let bits = ((code & 1 | code >> 1 << 4) << place) as u8;
-                for at in 0..earlier {
-                    let from = indices[at];
-                    table[usize::from(from | bits)] =
-                        table[usize::from(from)].plus(simd, &changes[code]);
-                    indices[count + at] = from | bits;
+            || {
+                for bundle in right {
+                    for (group, table) in bundle.groups.iter().zip(&mut *tables) {
+                        usual = plus(usual, tabulate(recipe, (left, own.clone()), group, table));
+                    }
+                    for (sums, patterns) in sums.iter_mut().zip(&bundle.patterns[columns.clone()]) {
+                        let mut total = *sums;
+                        for (table, &pattern) in tables.iter().zip(patterns) {
+                            total = plus(total, table[usize::from(pattern)]);
+                        }
+                        *sums = total;
+                    }
                 }
-                count += earlier;
-            }
+            },
+        );
+        for (j, &sums) in sums.iter().enumerate() {
+            let sums: [f64; ROWS] = bytemuck::cast(plus(sums, usual));
+            let out = &mut column_mut(out.rb_mut(), j)[own.start - rows.start..][..own.len()];
+            out.iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
         }
     }
+}
 
-    /// One variant's terms against a heterozygote, and their changes for the other codes.
-    #[inline(always)]
-    fn terms<S: Simd>(&self, simd: S, bit: usize, out: &mut [Sums; 4]) {
-        let (recipe, variant) = (self.recipe, self.first_variant + bit);
-        let values = GENOTYPES.map(|genotype| recipe.value(variant, genotype));
-        let (mut own, weight) = (ZERO, simd.splat_f64s(recipe.weight(variant)));
-        self.left.add(bit, values, &mut own.0);
-        let mut heterozygous = ZERO;
-        for (code, value) in values.into_iter().enumerate() {
-            let value = simd.splat_f64s(value);
-            out[code] = own.zip::<S>(
-                &heterozygous,
-                #[inline(always)]
-                |own, less| {
-                    let term = match recipe.kernel_type {
-                        KernelType::Ibs => simd.abs_f64s(simd.sub_f64s(own, value)),
-                        _ => simd.mul_f64s(own, value),
-                    };
-                    simd.sub_f64s(simd.mul_f64s(weight, term), less)
-                },
-            );
-            heterozygous = out[0];
+/// Returns the sums against the group's usual codes, and tabulates what each pattern adds to them.
+#[inline(always)]
+fn tabulate(recipe: &Recipe<'_>, left: Side<'_>, group: &[Variant], table: &mut Table) -> Sums {
+    let mut total = Sums::default();
+    table[0] = total;
+    for variant in group {
+        let mut terms = terms(recipe, left.0, left.1.clone(), variant.index);
+        let usual = terms[variant.usual];
+        total = plus(total, usual);
+        for terms in &mut terms {
+            *terms = [terms[0] - usual[0], terms[1] - usual[1]];
+        }
+        for step in &variant.steps {
+            table[usize::from(step.to)] =
+                plus(table[usize::from(step.from)], terms[usize::from(step.code % 4)]);
         }
     }
+    total
+}
+
+/// One variant's terms between some samples and each code.
+#[inline(always)]
+fn terms(recipe: &Recipe<'_>, planes: &Planes, samples: Range<usize>, variant: usize) -> [Sums; 4] {
+    let (mut values, mut own, mut terms) = (GENOTYPES, [0.0; ROWS], [[0.0; ROWS]; 4]);
+    for value in &mut values {
+        *value = recipe.value(variant, *value);
+    }
+    planes.word(variant / 64, samples).add(variant % 64, values, &mut own);
+    for (terms, value) in terms.iter_mut().zip(values) {
+        for (term, own) in terms.iter_mut().zip(own) {
+            *term = recipe.term(variant, own, value);
+        }
+    }
+    bytemuck::cast(terms)
 }

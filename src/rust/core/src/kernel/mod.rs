@@ -4,7 +4,7 @@
 //! | Genotypes | Weights | Method |
 //! |---|---|---|
 //! | calls | equal | `popcount`: bit counts, 64 variants a word |
-//! | calls | unequal | `lookup`: tables of partial sums, four variants an entry |
+//! | calls | unequal | `lookup`: tables of partial sums, one entry for a pattern of calls |
 //! | dosages | any | `dosage`: floating-point products |
 
 mod dosage;
@@ -12,6 +12,7 @@ mod lookup;
 mod markers;
 mod pairs;
 mod panel;
+mod patterns;
 mod planes;
 pub mod popcount;
 mod recipe;

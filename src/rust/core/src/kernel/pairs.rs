@@ -6,6 +6,7 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
 use super::panel::Panel;
+use super::patterns::{self, Bundle};
 use super::recipe::Totals;
 use super::{KernelType, Recipe, View, dosage, lookup, popcount};
 use crate::Result;
@@ -19,20 +20,21 @@ const CHUNK: usize = 8192;
 struct Chunk<'a> {
     recipe: Recipe<'a>,
     sides: Vec<Panel>,
+    /// Those of the right side's calls, if the variants have unequal weights.
+    patterns: Option<Vec<Bundle>>,
 }
 
 impl Chunk<'_> {
     fn add(&self, rows: Range<usize>, columns: Range<usize>, out: MatMut<'_, f64>) {
         let recipe = &self.recipe;
-        let unweighted = recipe.weights.is_none() && recipe.kernel_type != KernelType::Centred;
-        match left_and_right(&self.sides) {
-            [Panel::Calls(left), Panel::Calls(right)] if unweighted => {
-                popcount::add(recipe, (left, rows), (right, columns), out);
-            }
-            [Panel::Calls(left), Panel::Calls(right)] => {
+        match (left_and_right(&self.sides), &self.patterns) {
+            ([Panel::Calls(left), _], Some(right)) => {
                 lookup::add(recipe, (left, rows), (right, columns), out);
             }
-            [left, right] => dosage::add(recipe, (left, rows), (right, columns), out),
+            ([Panel::Calls(left), Panel::Calls(right)], None) => {
+                popcount::add(recipe, (left, rows), (right, columns), out);
+            }
+            ([left, right], _) => dosage::add(recipe, (left, rows), (right, columns), out),
         }
     }
 }
@@ -70,15 +72,22 @@ impl<'a> Pairs<'a> {
         variants: Range<usize>,
         monitor: &Monitor,
     ) -> Result<Chunk<'a>> {
-        let mut chunk = Chunk { recipe: self.recipe.part(variants.clone()), sides: Vec::new() };
+        let (recipe, mut panels) = (self.recipe.part(variants.clone()), Vec::new());
         for (side, totals) in sides.iter().zip(&mut self.totals) {
             let panel = Panel::read(side, variants.clone(), monitor)?;
-            if self.recipe.needs_totals() {
-                panel.add_totals(&chunk.recipe, totals);
+            if recipe.needs_totals() {
+                panel.add_totals(&recipe, totals);
             }
-            chunk.sides.push(panel);
+            panels.push(panel);
         }
-        Ok(chunk)
+        let weighted = recipe.weights.is_some() || recipe.kernel_type == KernelType::Centred;
+        let patterns = match left_and_right(&panels) {
+            [Panel::Calls(_), Panel::Calls(right)] if weighted => {
+                Some(patterns::find(right, recipe.means))
+            }
+            _ => None,
+        };
+        Ok(Chunk { recipe, sides: panels, patterns })
     }
 
     /// Writes the kernel between left samples `rows` and right samples `columns`.

@@ -49,7 +49,10 @@ impl Footprint {
     }
 
     fn genotype_bytes(self) -> f64 {
-        bytes_a_call(self.has_dosages) * self.n_samples * (self.n_variants[0] + self.n_variants[1])
+        // An input holds its calls as bits, and may hold their patterns too.
+        let copies = if self.has_dosages { 1.0 } else { 2.0 };
+        let variants = self.n_variants[0] + copies * self.n_variants[1];
+        bytes_a_call(self.has_dosages) * self.n_samples * variants
     }
 
     /// The part of the budget that the genotypes leave.
