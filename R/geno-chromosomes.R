@@ -34,9 +34,7 @@ seems_human <- function(genotypes, call) {
   runs <- chromosome_runs(genotypes, human = FALSE)
   if (!any(runs$names %in% 23:100)) return(TRUE)
   chr <- chromosomes(genotypes, runs)
-  some <- function(at, most) {
-    at[unique(round(seq(1, length(at), length.out = min(most, length(at)))))]
-  }
+  some <- function(at, most) at[evenly(length(at), most)]
   is_diploid <- function(columns, rows) {
     counts <- read_values(genotypes, some(rows, 500), some(columns, 200), call)
     frequency <- colMeans(counts, na.rm = TRUE) / 2

@@ -88,7 +88,7 @@ fold_labels <- function(folds, fit, call = caller_env()) {
 # The linear mixed model that a model is compared with.
 linear_model <- function(model) {
   inputs <- lapply(model$inputs, function(input) {
-    if (isTRUE(input$type %in% c("gaussian", "polynomial"))) {
+    if (is_curved(input)) {
       input[c("type", "power", "bandwidth")] <- list("product", 2L, 1)
     }
     input

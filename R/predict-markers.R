@@ -13,9 +13,11 @@ is_marker_term <- function(model) {
 
 is_group_term <- function(model) sole_inputs(model) %in% which(is_group(model$inputs))
 
+is_curved <- function(input) isTRUE(input$type %in% c("gaussian", "polynomial"))
+
 # A ready kernel is taken to be.
 is_additive <- function(input) {
-  !isTRUE(input$type %in% c("gaussian", "polynomial")) && !isTRUE(input$coding != "additive")
+  !is_curved(input) && !isTRUE(input$coding != "additive")
 }
 
 # A column for each marker term, with the variance that a unit of it gives each stored variant.

@@ -1,12 +1,13 @@
 # How a model fits the memory budget of the machine that it is now on. Rust does the sums.
 
 # What the binding's `footprint()` takes.
-footprint <- function(model, call, n_variants = model$source$n_variants %||% 0) {
+footprint <- function(model, call, n_variants = model$source$n_variants %||% 0,
+                      by_markers = suits_markers(model)) {
   ready <- is_ready(model$inputs)
   list(n_samples = length(model$y), n_covariates = ncol(model$x), n_terms = nrow(model$powers),
        n_linear_terms = sum(rowSums(model$powers) == 1), n_genetic_inputs = sum(!ready),
        has_ready_inputs = any(is_given_kernel(model$inputs)), by_reml = model$method == "reml",
-       suits_markers = suits_markers(model), n_variants = n_variants,
+       suits_markers = by_markers, n_variants = n_variants,
        n_input_variants = sum(lengths(lapply(model$inputs, `[[`, "columns"))),
        has_dosages = stores_dosages(model), largest_batch = largest_batch(model),
        budget = memory_budget(call))
@@ -30,20 +31,18 @@ largest_batch <- function(model) {
 }
 
 # The `route`, the `batch_size` that suits it if it is iterative, and some `sizes` in words.
-plan_route <- function(model, call, ...) {
-  arguments <- list(footprint = footprint(model, call, ...), route = model$control$route)
+plan_route <- function(model, call, ..., route = model$control$route) {
+  arguments <- list(footprint = footprint(model, call, ...), route = route)
   rust_value(.Call(wrap__choose_route, arguments), call)
 }
 
-choose_route <- function(model, call = caller_env()) {
-  replace(model, "route", plan_route(model, call)$route)
+choose_route <- function(model, call = caller_env(), ...) {
+  replace(model, "route", plan_route(model, call, ...)$route)
 }
 
 # The model with a route that has kernels, which the marker route does not.
 with_kernel_route <- function(model, call) {
-  arguments <- list(footprint = replace(footprint(model, call), "suits_markers", FALSE),
-                    route = sub("markers", "auto", model$control$route))
-  replace(model, "route", rust_value(.Call(wrap__choose_route, arguments), call)$route)
+  choose_route(model, call, by_markers = FALSE, route = sub("markers", "auto", model$control$route))
 }
 
 # A batch must have more samples than covariates, and by more if it is to be solved alone.

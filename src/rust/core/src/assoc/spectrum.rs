@@ -3,6 +3,8 @@
 //! It comes as a tridiagonal matrix whose first axis is the burden. Every SKAT-O statistic
 //! then differs from SKAT's in one entry, so one reduction serves them all.
 
+use std::borrow::Cow;
+
 use faer::Mat;
 
 use super::Kernel;
@@ -108,8 +110,9 @@ impl SampleKernel<'_> {
         let sums = self.nulls.whitener().pair_sums(self.set, pair);
         let whole: f64 =
             sums.iter().zip(&self.set.columns).map(|(sum, column)| column.omega * sum).sum();
-        let explained =
-            |(panel, count): (&[Lanes], usize)| self.squares(panel)[..count].iter().sum::<f64>();
+        let explained = |(panel, count): (Cow<[Lanes]>, usize)| {
+            self.squares(&panel)[..count].iter().sum::<f64>()
+        };
         whole - self.nulls.covariate_panels().map(explained).sum::<f64>()
     }
 

@@ -31,6 +31,7 @@ pub fn at(packed: &[u8], sample: usize) -> u8 {
 }
 
 /// Gives `code` to the places of the last word that lie past `n` samples.
+#[inline]
 pub fn pad(words: &mut [u64], n: usize, code: u8) {
     if let Some(word) = words.get_mut(n / 32) {
         let padding = u64::MAX << (2 * (n % 32));

@@ -58,8 +58,11 @@ impl<const N: usize> Columns<N> {
         if row.count() != self.width {
             return Err(row.misfit(&format!("the first has {}", self.width)));
         }
-        let row = &*row;
-        Ok(self.places.map(|place| place.map_or("", |place| &row[place])))
+        let mut fields = [""; N];
+        for (field, place) in fields.iter_mut().zip(self.places) {
+            *field = place.map_or("", |place| &row[place]);
+        }
+        Ok(fields)
     }
 }
 
@@ -109,7 +112,7 @@ pub fn read_variants(path: &Path, monitor: &Monitor) -> Result<Contents> {
             reference,
             alts,
             filter,
-            qualities: &qualities_in(info),
+            qualities: &if info.is_empty() { Vec::new() } else { qualities_in(info) },
         })
     })?;
     if contents.variants.pos.is_empty() { Err(table.error("it is empty.")) } else { Ok(contents) }

@@ -69,6 +69,7 @@ impl Variants {
     }
 
     /// Fills the `wanted` of the filters and the qualities up to the last variant.
+    #[inline]
     fn pad(&mut self, wanted: [bool; 2]) -> Result<()> {
         if wanted[1] {
             self.quality.resize(self.pos.len(), f64::NAN);

@@ -9,8 +9,8 @@ use faer::reborrow::ReborrowMut;
 
 use super::Recipe;
 use super::patterns::{Bundle, GROUPS, MOST_PATTERNS, Variant};
-use super::planes::{GENOTYPES, Planes};
-use super::popcount::Side;
+use super::planes::{GENOTYPES, Word};
+use super::popcount::{Group, Side, regroup};
 use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::tiled::{column_mut, pieces};
 use crate::linalg::vectorised;
@@ -35,14 +35,16 @@ pub fn add(
 ) {
     let mut tables = vec![[Sums::default(); _]; GROUPS];
     let tables: &mut [Table; GROUPS] = tables.first_chunk_mut().expect("it has that many");
+    let mut words = Vec::new();
     for own in pieces(rows.clone(), ROWS) {
+        regroup(left, own.clone(), &mut words);
         let (mut sums, mut usual) = (vec![Sums::default(); columns.len()], Sums::default());
         vectorised(
             #[inline(always)]
             || {
                 for bundle in right {
                     for (group, table) in bundle.groups.iter().zip(&mut *tables) {
-                        usual = plus(usual, tabulate(recipe, (left, own.clone()), group, table));
+                        usual = plus(usual, tabulate(recipe, &words, group, table));
                     }
                     for (sums, patterns) in sums.iter_mut().zip(&bundle.patterns[columns.clone()]) {
                         let mut total = *sums;
@@ -64,11 +66,16 @@ pub fn add(
 
 /// Returns the sums against the group's usual codes, and tabulates what each pattern adds to them.
 #[inline(always)]
-fn tabulate(recipe: &Recipe<'_>, left: Side<'_>, group: &[Variant], table: &mut Table) -> Sums {
+fn tabulate(
+    recipe: &Recipe<'_>,
+    left: &[Group<ROWS>],
+    group: &[Variant],
+    table: &mut Table,
+) -> Sums {
     let mut total = Sums::default();
     table[0] = total;
     for variant in group {
-        let mut terms = terms(recipe, left.0, left.1.clone(), variant.index);
+        let mut terms = terms(recipe, left, variant.index);
         let usual = terms[variant.usual];
         total = plus(total, usual);
         for terms in &mut terms {
@@ -82,18 +89,20 @@ fn tabulate(recipe: &Recipe<'_>, left: Side<'_>, group: &[Variant], table: &mut 
     total
 }
 
-/// One variant's terms between some samples and each code.
+/// One variant's terms between the left samples and each code.
 #[inline(always)]
-fn terms(recipe: &Recipe<'_>, planes: &Planes, samples: Range<usize>, variant: usize) -> [Sums; 4] {
-    let (mut values, mut own, mut terms) = (GENOTYPES, [0.0; ROWS], [[0.0; ROWS]; 4]);
+fn terms(recipe: &Recipe<'_>, left: &[Group<ROWS>], variant: usize) -> [Sums; 4] {
+    let (mut values, mut own, mut terms) = (GENOTYPES, [0.0; ROWS], [Sums::default(); 4]);
     for value in &mut values {
         *value = recipe.value(variant, *value);
     }
-    planes.word(variant / 64, samples).add(variant % 64, values, &mut own);
+    let Group([homozygous, sign]) = &left[variant / 64];
+    Word { homozygous, sign }.add(variant % 64, values, &mut own);
+    let (own, weight): (Sums, _) = (bytemuck::cast(own), recipe.weight(variant));
     for (terms, value) in terms.iter_mut().zip(values) {
-        for (term, own) in terms.iter_mut().zip(own) {
-            *term = recipe.term(variant, own, value);
+        for (terms, own) in terms.iter_mut().zip(own) {
+            *terms = Lanes::from_fn(|lane| recipe.term(own[lane], value)) * weight;
         }
     }
-    bytemuck::cast(terms)
+    terms
 }

@@ -127,7 +127,7 @@ pub fn fill(
     monitor.plan(recipe.means.len());
     for variants in pieces(0..recipe.means.len(), CHUNK) {
         let chunk = pairs.read_chunk(sides, variants.clone(), monitor)?;
-        for_each_tile(out.rb_mut(), part, (192, 4096), monitor, |rows, columns, mut tile| {
+        for_each_tile(out.rb_mut(), part, (192, 8192), monitor, |rows, columns, mut tile| {
             if variants.start == 0 {
                 tile.fill(0.0);
             }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::planes::{GENOTYPES, Planes};
 use crate::linalg::tiled::pieces;
+use crate::linalg::vectorised;
 
 /// A byte names so many.
 pub const MOST_PATTERNS: usize = 256;
@@ -63,11 +64,16 @@ fn group(planes: &Planes, means: &[f64], variants: Range<usize>) -> (Vec<Variant
     let (mut group, mut patterns, mut keys) = (Vec::new(), vec![0_u8; n], vec![0_u16; n]);
     let (mut count, mut cost) = (1, n.min(SHARING) / 2);
     for index in variants {
-        let calls = planes.word(index / 64, 0..n).iter().zip(&patterns);
-        for (key, ((homozygous, sign), &pattern)) in keys.iter_mut().zip(calls) {
-            let code = homozygous >> (index % 64) & 1 | (sign >> (index % 64) & 1) << 1;
-            *key = 4 * u16::from(pattern) + code as u16;
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                let calls = planes.word(index / 64, 0..n).iter().zip(&patterns);
+                for (key, ((homozygous, sign), &pattern)) in keys.iter_mut().zip(calls) {
+                    let code = homozygous >> (index % 64) & 1 | (sign >> (index % 64) & 1) << 1;
+                    *key = 4 * u16::from(pattern) + code as u16;
+                }
+            },
+        );
         let mut seen = [[false; 4]; MOST_PATTERNS];
         keys.iter().for_each(|&key| seen.as_flattened_mut()[usize::from(key)] = true);
         let usual = GENOTYPES.iter().position(|&call| call == means[index].round()).unwrap_or(0);

@@ -73,7 +73,11 @@ fn add_counts(recipe: &Recipe<'_>, left: &Side<'_>, right: &Side<'_>, mut out: M
 }
 
 /// Lays out groups of `N` samples, each with its words together.
-fn regroup<const N: usize>(planes: &Planes, samples: Range<usize>, groups: &mut Vec<Group<N>>) {
+pub(super) fn regroup<const N: usize>(
+    planes: &Planes,
+    samples: Range<usize>,
+    groups: &mut Vec<Group<N>>,
+) {
     let padded = |bits: &[u64]| match bits.first_chunk() {
         Some(&whole) => whole,
         None => std::array::from_fn(|i| bits.get(i).copied().unwrap_or(0)),
@@ -96,9 +100,8 @@ fn correct_missing(
 ) {
     let corrections = |variant: usize| {
         let mean = recipe.means[variant];
-        let mut table =
-            GENOTYPES.map(|x| recipe.term(variant, x, mean) - recipe.term(variant, x, 1.0));
-        let both = recipe.term(variant, mean, mean) - recipe.term(variant, 1.0, 1.0);
+        let mut table = GENOTYPES.map(|x| recipe.term(x, mean) - recipe.term(x, 1.0));
+        let both = recipe.term(mean, mean) - recipe.term(1.0, 1.0);
         table[MISSING_CODE] = if shared { both } else { 0.0 };
         table
     };

@@ -52,11 +52,10 @@ impl Recipe<'_> {
         (if genotype.is_nan() { mean } else { genotype }) - centre
     }
 
-    /// One variant's term of the sum, for a pair of values.
+    /// A variant's term of the sum for a pair of values, before its weight.
     #[inline(always)]
-    pub(super) fn term(&self, variant: usize, a: f64, b: f64) -> f64 {
-        self.weight(variant)
-            * if self.kernel_type == KernelType::Ibs { (a - b).abs() } else { a * b }
+    pub(super) fn term(&self, a: f64, b: f64) -> f64 {
+        if self.kernel_type == KernelType::Ibs { (a - b).abs() } else { a * b }
     }
 
     pub(super) fn needs_totals(&self) -> bool {

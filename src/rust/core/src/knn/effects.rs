@@ -196,9 +196,6 @@ impl System<Lanes> for Henderson<'_> {
         let scores = self.design.scores(&self.design.times(&scaled(x, &self.deviations))?)?;
         out.copy_from_slice(&scaled(&scores, &self.deviations));
         out.iter_mut().zip(x).for_each(|(out, &x)| *out += x * self.phi);
-        if std::env::var_os("GKDEBUG").is_some() {
-            eprint!(".");
-        }
         Ok(())
     }
 

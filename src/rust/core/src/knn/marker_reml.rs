@@ -62,13 +62,7 @@ pub fn fit(
         let (theta, end) = (search.trial(), given.map(|_| true).or(search.end(0.0)));
         let equations = design.equations(&theta)?;
         let from = if equations.allow(&fitted.effects) { fitted } else { unfitted.clone() };
-        if std::env::var_os("GKDEBUG").is_some() {
-            eprint!("\n{theta:?}");
-        }
         fitted = equations.solve(from, if end.is_some() { FINAL } else { SLOPE })?;
-        if std::env::var_os("GKDEBUG").is_some() {
-            eprint!("|");
-        }
         if let Some(converged) = end {
             let vcov = bounded::inverse(s.as_ref())? * (2.0 * (1.0 + 1.0 / PROBES));
             let solution = solution(design, &equations, &fitted)?;

@@ -1,5 +1,6 @@
 //! Fitted null models, behind what the tests ask of them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -16,6 +17,10 @@ use crate::linalg::lanes::{LANES, Lanes, Value};
 use crate::linalg::operator::{along, project_out};
 use crate::quadform::{Covariates, Tail};
 use crate::runtime::random::mix;
+
+/// The traits' panels are kept up to 128 MB. Others are made for each gene, which costs less time
+/// than their products do, and spares a second copy of a thousand traits.
+const KEPT_VALUES: usize = 1 << 24;
 
 /// What was stored of a fit.
 pub struct Model<'a> {
@@ -65,7 +70,10 @@ impl<'a> Nulls<'a> {
         Self {
             basis: Covariates::new(model.basis.to_owned()),
             scales: model.traits.iter().map(scale).collect(),
-            panels: vec![OnceLock::new(); (p + model.traits.len()).div_ceil(LANES)],
+            panels: vec![
+                OnceLock::new();
+                (p + model.traits.len().min(KEPT_VALUES.div_ceil(n))).div_ceil(LANES)
+            ],
             law: OnceLock::new(),
             shortfalls: OnceLock::new(),
             squares: model.squares.take().map(|squares| Box::new(Self::new(*squares))),
@@ -159,9 +167,9 @@ impl<'a> Nulls<'a> {
     /// `G'W'X`, and the scores `G'W'e` of some traits: a row for each column of `set`.
     pub fn scores(&self, set: &Weighted, traits: Range<usize>) -> [Mat<f64>; 2] {
         let p = self.basis.ncols();
-        let products = vec![OnceLock::new(); self.panels.len()];
+        let products = vec![OnceLock::new(); (p + traits.end).div_ceil(LANES)];
         let product = |k: usize, j: usize| {
-            products[j / LANES].get_or_init(|| set.dots(self.panel(j / LANES)))[k][j % LANES]
+            products[j / LANES].get_or_init(|| set.dots(&self.panel(j / LANES)))[k][j % LANES]
         };
         [0..p, p + traits.start..p + traits.end].map(|wanted| {
             Mat::from_fn(set.columns.len(), wanted.len(), |k, j| product(k, wanted.start + j))
@@ -169,25 +177,32 @@ impl<'a> Nulls<'a> {
     }
 
     /// The columns of `W'X`, eight abreast, with how many of each eight they are.
-    pub fn covariate_panels(&self) -> impl Iterator<Item = (&[Lanes], usize)> {
+    pub fn covariate_panels(&self) -> impl Iterator<Item = (Cow<'_, [Lanes]>, usize)> {
         let p = self.basis.ncols();
         (0..p.div_ceil(LANES)).map(move |at| (self.panel(at), LANES.min(p - at * LANES)))
     }
 
-    fn panel(&self, at: usize) -> &[Lanes] {
-        self.panels[at].get_or_init(|| {
-            let (n, p) = self.basis.shape();
-            let mut panel = vec![Lanes::default(); n];
-            for (lane, j) in (at * LANES..p + self.n_traits()).take(LANES).enumerate() {
-                let (column, scale) = match j.checked_sub(p) {
-                    None => (self.basis.col_as_slice(j), 1.0),
-                    Some(index) => (self.model.traits[index].residuals, self.scales[index]),
-                };
-                panel.iter_mut().zip(column).for_each(|(row, x)| row[lane] = x * scale);
-            }
-            self.whitener().apply_transposed(&mut panel);
-            panel
-        })
+    fn panel(&self, at: usize) -> Cow<'_, [Lanes]> {
+        match self.panels.get(at) {
+            Some(kept) => kept.get_or_init(|| self.new_panel(at)).into(),
+            None => self.new_panel(at).into(),
+        }
+    }
+
+    fn new_panel(&self, at: usize) -> Vec<Lanes> {
+        let (n, p) = self.basis.shape();
+        let columns: [(&[f64], f64); LANES] =
+            std::array::from_fn(|lane| match (at * LANES + lane).checked_sub(p) {
+                None => (self.basis.col_as_slice(at * LANES + lane), 1.0),
+                Some(index) if index < self.n_traits() => {
+                    (self.model.traits[index].residuals, self.scales[index])
+                }
+                Some(_) => (self.basis.col_as_slice(0), 0.0),
+            });
+        let row = |i: usize| Lanes::from_fn(|lane| columns[lane].0[i] * columns[lane].1);
+        let mut panel: Vec<Lanes> = (0..n).map(row).collect();
+        self.whitener().apply_transposed(&mut panel);
+        panel
     }
 
     /// `x` becomes `(I - XX') W x`, whose product with `e` is its score.

@@ -7,7 +7,7 @@ use super::covariates::Pooled;
 use super::inversion::Form;
 use super::log_product::LogProduct;
 use crate::Result;
-use crate::linalg::lanes::{ComplexLanes, LANES};
+use crate::linalg::lanes::{ComplexLanes, LANES, Lanes};
 use crate::linalg::operator::deflate;
 use crate::linalg::tiled::column;
 use crate::linalg::{dot, eigen, vectorised};
@@ -144,14 +144,12 @@ impl<'a> LowRank<'a> {
             let (left, row) = (column(i), &mut triangle[i * (i + 1) / 2..][..=i]);
             for (group, entries) in row.chunks_mut(4).enumerate() {
                 let right = [0, 1, 2, 3].map(|k| column((4 * group + k).min(i)));
-                let mut sums = [ComplexLanes::default(); 4];
-                for at in 0..d.len() {
-                    let scaled = d[at] * left[at];
-                    for k in 0..4 {
-                        sums[k] = sums[k] + scaled * right[k][at];
-                    }
+                // One part at a time, whose sums fit in the registers of any processor.
+                let re = four_sums(d.iter().map(|d| d.re), left, right);
+                let im = four_sums(d.iter().map(|d| d.im), left, right);
+                for (k, entry) in entries.iter_mut().enumerate() {
+                    *entry = *entry + ComplexLanes { re: re[k], im: im[k] };
                 }
-                entries.iter_mut().zip(sums).for_each(|(entry, sum)| *entry = *entry + sum);
             }
         }
     }
@@ -184,6 +182,19 @@ impl<'a> LowRank<'a> {
             inverses.push(scale * ratio.recip());
         }
     }
+}
+
+/// `Σ d left right` for each of `right`.
+#[inline(always)]
+fn four_sums(d: impl Iterator<Item = Lanes>, left: &[f64], right: [&[f64]; 4]) -> [Lanes; 4] {
+    let mut sums = [Lanes::default(); 4];
+    for (at, d) in (0..left.len()).zip(d) {
+        let scaled = d * left[at];
+        for k in 0..4 {
+            sums[k] += scaled * right[k][at];
+        }
+    }
+    sums
 }
 
 impl Form for LowRank<'_> {

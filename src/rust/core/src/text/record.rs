@@ -104,6 +104,7 @@ impl Record<'_> {
 }
 
 /// Also takes `1e+05`, which R writes, but not the rounded `1.17E+08` of spreadsheets.
+#[inline]
 pub fn whole_number(field: &str) -> Option<i32> {
     field.parse().ok().or_else(|| {
         let value: f64 = field.parse().ok()?;

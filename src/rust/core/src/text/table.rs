@@ -234,17 +234,24 @@ impl Splitter {
     /// Most lines have no quotes, and are split twice as fast without the parser.
     fn split_unquoted(&self, record: &mut Record, line: &str) -> bool {
         let (blanks, mut start, mut plain) = (self.separator == b' ', 0, true);
-        for (at, byte) in line.bytes().chain([self.separator]).enumerate() {
+        let mut end_field = |at: usize| {
+            if !blanks || at > start {
+                record.fields.push(start..at);
+            }
+            start = at + 1;
+        };
+        for (at, byte) in line.bytes().enumerate() {
             if byte == self.separator || blanks && byte == b'\t' {
-                record.fields.extend((!blanks || at > start).then_some(start..at));
-                start = at + 1;
-            } else if byte == b'"' {
-                record.fields.clear();
-                return false;
-            } else {
-                plain &= byte.is_ascii_graphic();
+                end_field(at);
+            } else if !(b'#'..=b'~').contains(&byte) {
+                if byte == b'"' {
+                    record.fields.clear();
+                    return false;
+                }
+                plain = false;
             }
         }
+        end_field(line.len());
         line.clone_into(&mut record.text);
         if !plain {
             record.trim();

@@ -112,6 +112,7 @@ impl Cleaner {
         maf.min(0.5) > self.max_maf
     }
 
+    #[inline]
     pub fn judge(self, alleles: Alleles, varies: bool, flip_tie: bool) -> Summary {
         let Alleles { samples: n, missing, called, total } = alleles;
         // Sums of dosages carry rounding, which must not choose the allele.
@@ -143,6 +144,7 @@ impl Cleaner {
     }
 }
 
+#[inline]
 fn append_calls(words: &mut [u64], counts: [usize; 4], summary: &Summary, block: &mut Block) {
     let (homozygous, major) = if summary.flipped { (NONE, TWO) } else { (TWO, NONE) };
     codes::pad(words, block.n_samples, major);

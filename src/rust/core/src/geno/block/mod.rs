@@ -150,6 +150,7 @@ impl Block {
     }
 
     /// Adds a variant whose counts `fill` appends.
+    #[inline]
     fn push(&mut self, summary: Summary, fill: impl FnOnce(&mut Self)) {
         let (rows, runs, gaps) = (self.rows.len(), self.runs.len(), self.gaps.len());
         let words = self.words.len();
