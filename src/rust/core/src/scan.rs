@@ -251,6 +251,7 @@ impl Scan<'_> {
     }
 
     /// What becomes of a member, under one null and cut-off.
+    #[inline]
     pub(crate) fn summary(
         &self,
         gene: &Gene,
@@ -287,8 +288,8 @@ impl Scan<'_> {
             let summaries = members
                 .clone()
                 .map(|member| (member, self.summary(gene, member, scores.nulls, cleaner)));
-            let used: Vec<_> =
-                summaries.filter(|(_, summary)| summary.status == Status::Used).collect();
+            let mut used = Vec::with_capacity(members.len());
+            used.extend(summaries.filter(|(_, summary)| summary.status == Status::Used));
             let tally = tally(gene, &used);
             let obstacle = tally.obstacle(members.len(), gene.fits);
             for (&weighting, rows) in weightings.iter().zip(views) {

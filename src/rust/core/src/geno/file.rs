@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// Reading ahead stops at what a core's cache holds beside the work.
 const MOST_AHEAD: usize = 1 << 18;
 /// The system calls cost more than copying this much.
-const LEAST_READ: usize = 4096;
+const LEAST_READ: usize = 1 << 14;
 
 type Stamp = (u64, Option<SystemTime>);
 

@@ -149,6 +149,7 @@ impl<'a> Nulls<'a> {
     }
 
     /// Whether a variant with these `gaps` is well enough called in the cases and in the controls.
+    #[inline]
     pub fn judge_gaps(&self, gaps: &[u32], cleaner: Cleaner) -> Status {
         let Some(cases) = self.model.cases.filter(|_| !gaps.is_empty()) else {
             return Status::Used;

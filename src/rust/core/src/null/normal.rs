@@ -3,10 +3,10 @@
 use faer::Mat;
 use rayon::prelude::*;
 
-use crate::linalg::dot;
+use crate::linalg::lanes::Value;
 use crate::linalg::operator::{along, project_out};
 use crate::linalg::series::exp;
-use crate::linalg::vectorised;
+use crate::linalg::{add_scaled, dot, vectorised};
 use crate::quadform::Tail;
 use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
@@ -97,8 +97,8 @@ pub fn explained() -> Error {
     Error::new(Kind::Data, "The covariates determine the trait, so nothing is left to test.")
 }
 
-/// The logarithms of the fitted means of a positive `size`, by Fisher scoring on
-/// `Σ size exp(-η) + η`, halving steps that overshoot.
+/// The logarithms of the fitted means of a positive `size`. They minimise `Σ size exp(-η) + η`,
+/// by conjugate gradients (Polak and Ribière), halving steps that overshoot.
 fn log_linear(size: &[f64], basis: &Mat<f64>, monitor: &Monitor) -> Result<Vec<f64>> {
     let evaluate = |eta: Vec<f64>| {
         let scores: Vec<f64> = vectorised(
@@ -107,32 +107,32 @@ fn log_linear(size: &[f64], basis: &Mat<f64>, monitor: &Monitor) -> Result<Vec<f
         );
         (scores.iter().zip(&eta).map(|(score, eta)| score + eta).sum::<f64>(), eta, scores)
     };
-    let mean = size.iter().sum::<f64>() / size.len() as f64;
-    let (mut loss, mut eta, mut scores) = evaluate(vec![mean.ln(); size.len()]);
+    let (n, mean) = (size.len(), size.iter().sum::<f64>() / size.len() as f64);
+    let (mut loss, mut eta, mut scores) = evaluate(vec![mean.ln(); n]);
+    let (mut last, mut step) = (vec![0.0; n], vec![0.0; n]);
     for _ in 0..500 {
         monitor.check()?;
-        let step = along(basis, scores);
+        let slope = along(basis, scores.clone());
+        let steepness = dot(&slope, &slope);
         // The residuals are then right to about eight digits.
-        if dot(&step, &step) < 1e-17 * size.len() as f64 {
+        if steepness < 1e-17 * n as f64 {
             break;
         }
-        let rounding = 1e-13 * (loss.abs() + size.len() as f64);
+        let carry = (steepness - dot(&slope, &last)).ratio(dot(&last, &last)).max(0.0);
+        step.iter_mut().zip(&slope).for_each(|(step, slope)| *step = slope + carry * *step);
+        let bent: Vec<f64> = step.iter().zip(&scores).map(|(x, score)| x * (score + 1.0)).collect();
+        // Far from the optimum the curvature can vanish; it is 1 on average.
+        let length = dot(&slope, &step) / dot(&bent, &step).max(0.1 * dot(&step, &step));
+        let rounding = 1e-13 * (loss.abs() + n as f64);
         let moved = |halvings| {
-            evaluate(
-                eta.iter()
-                    .zip(&step)
-                    .map(|(eta, step)| eta + 0.5_f64.powi(halvings) * step)
-                    .collect(),
-            )
+            let mut eta = eta.clone();
+            add_scaled(&mut eta, length * 0.5_f64.powi(halvings), &step);
+            evaluate(eta)
         };
         let Some(better) = (0..50).map(moved).find(|trial| trial.0 <= loss + rounding) else {
             break;
         };
-        let gain = loss - better.0;
-        (loss, eta, scores) = better;
-        if gain <= rounding / 1000.0 {
-            break;
-        }
+        ((loss, eta, scores), last) = (better, slope);
     }
     Ok(eta)
 }

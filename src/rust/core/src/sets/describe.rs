@@ -4,18 +4,15 @@ use super::locate::{Catalogue, Loci};
 
 /// The columns of a set with the least and the greatest position, on its first chromosome.
 pub fn span(columns: &[u32], loci: &Loci<'_>) -> Option<[u32; 2]> {
-    let chromosome = loci.chr.get(*columns.first()? as usize);
+    let first = *columns.first()?;
     let position = |column: u32| loci.pos[column as usize];
-    let mut span = [columns[0]; 2];
-    for &column in columns {
-        let outside = [position(column) < position(span[0]), position(column) > position(span[1])];
-        if let Some(end) = outside.iter().position(|&outside| outside)
-            && loci.chr.get(column as usize).iter().eq(chromosome)
-        {
-            span[end] = column;
-        }
-    }
-    Some(span)
+    let beside = |column: u32| loci.chr.get(column as usize) == loci.chr.get(first as usize);
+    // Columns mostly ascend, so each search starts at its own end, and seldom asks for a chromosome.
+    let earlier =
+        |best, &new: &u32| if position(new) < position(best) && beside(new) { new } else { best };
+    let later =
+        |best, &new: &u32| if position(new) > position(best) && beside(new) { new } else { best };
+    Some([columns.iter().fold(first, earlier), columns.iter().rfold(first, later)])
 }
 
 /// Whether a variant's second allele comes first in the alphabet.
