@@ -27,13 +27,13 @@ set_tests <- list(car = car_test, skat = skat_test, burden = burden_test, skato 
 time_association <- function(n, covariates, real) {
   g <- draw_genotypes(n, real)
   data <- phenotypes(g, covariates)
-  null <- null_fit(noise ~ x, data)
+  null <- null_fit(noise ~ x, data, kinship = FALSE)
   sets <- split(1:10000, rep(1:50, each = 200))
   scan <- function(test, model = null, ...) function(g) scan_sets(g, sets, model, test, ...)
   scans <- lapply(stats::setNames(nm = names(set_tests)), scan)
   variations <- list(
     `car, sup` = scan("car", gamma = "sup"), `skat, ibs` = scan("skat", kernel = "ibs"),
-    `skat, case-control` = scan("skat", suppressMessages(null_fit(ill ~ x, data)))
+    `skat, case-control` = scan("skat", suppressMessages(null_fit(ill ~ x, data, kinship = FALSE)))
   )
   sampled <- function(g) lapply(sets[seq(1, 50, 10)], function(set) g[, set])
   peer <- 50 * peer_per_set(sampled(g), data)
@@ -76,11 +76,13 @@ time_quality <- function(n, sources, sets, null) {
   analyses <- list(
     variant_quality = variant_quality,
     filter_genotypes = function(g) filter_genotypes(g, 0.9, 0.01, 1e-6),
-    set_variants = function(g) set_variants(g, sets, null)
+    set_variants = function(g) set_variants(g, sets, null),
+    find_relatives = find_relatives
   )
   plink <- function(...) plink_milliseconds("plink2", sources, ...)
   time_through(n, sources, analyses, c(
     variant_quality = plink("--freq --missing variant-only --hardy"),
-    filter_genotypes = plink("--geno 0.1 --maf 0.01 --hwe 1e-6 --write-snplist")
+    filter_genotypes = plink("--geno 0.1 --maf 0.01 --hwe 1e-6 --write-snplist"),
+    find_relatives = plink("--maf 0.05 --make-king-table --king-table-filter 0.0884")
   ))
 }

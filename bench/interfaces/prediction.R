@@ -27,6 +27,7 @@ time_prediction <- function(study) {
     `genetic_kernel, ibs` = function(g) genetic_kernel(g, "ibs"),
     `knn_fit, degree 1` = fit(degree = 1), knn_fit = fit(),
     `knn_fit, minque` = fit(method = "minque"),
+    `knn_fit, kernel_input` = fit(input = kernel_input("gaussian"), degree = 1),
     predict = function(g) predict(study$fit, study$data, g, check_alleles = FALSE),
     genetic_pcs = genetic_pcs,
     simulate_phenotype = simulate_phenotype
@@ -47,6 +48,7 @@ time_fits <- function(study) {
     `varcomp_fit, two kernels` = components(a = k, b = k^2),
     cross_validate = function() cross_validate(study$fit),
     marker_effects = function() marker_effects(study$fit),
+    `tidy, glance` = function() list(tidy(study$fit), glance(study$fit)),
     knn_test = function() knn_test(study$fit),
     simulate_genotypes = function() simulate_genotypes(study$n, 2000)
   ), c(`varcomp_fit, one kernel` = study$peer[["one"]],

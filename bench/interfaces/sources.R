@@ -12,6 +12,9 @@ draw_genotypes <- function(n, real) {
 interfaces <- function(g) {
   stem <- tempfile()
   write_bed(stem, rownames(g), 1, function(block) g)
+  places <- seq_len(ncol(g))
+  writeLines(paste(ceiling(22 * places / ncol(g)), colnames(g), 0, 100000L * places, "A", "G"),
+             paste0(stem, ".bim"))
   for (format in c("--export vcf bgz id-paste=iid", "--make-pgen",
                    "--export bgen-1.2 bits=8 ref-first id-paste=iid")) {
     stopifnot(system2("plink2", c("--bfile", stem, format, "--out", stem), stdout = FALSE) == 0)

@@ -43,6 +43,21 @@ test_that("the marker route agrees with the dense one, whatever the threads", {
                "argument", "marker route needs")
 })
 
+test_that("the marker route solves for linked markers that the samples far outnumber", {
+  g <- withr::with_seed(3, simulate_genotypes(3000, 150, min_maf = 0.05, segment = 20000))
+  g <- with_gaps(as.matrix(g), 0.01)
+  centred <- scale(mean_imputed(g), scale = FALSE)
+  data <- withr::with_seed(4, data.frame(IID = rownames(g), age = rnorm(3000),
+                                         y = drop(centred %*% rnorm(150)) + rnorm(3000)))
+  fit <- quietly(knn_fit(y ~ age, data, g, degree = 1, prior = "normal",
+                         control = list(route = "markers", components = c(50, 1))))
+  design <- cbind(1, data$age, centred)
+  ridge <- diag(c(0, 0, rep(mean(rowSums(centred^2)) / 50, 150)))
+  expected <- drop(design %*% solve(crossprod(design) + ridge, crossprod(design, data$y)))
+  expect_near(fitted(fit), expected, 5e-3)
+  expect_ratio(diag(vcov(fit)), diag(solve(crossprod(design) + ridge))[1:2], 0.01)
+})
+
 test_that("plink2 --score on marker_effects() gives a linear fit's predictions", {
   skip_if(!nzchar(Sys.which("plink2")))
   bed <- plink_files(with_gaps(major$g, 0.02), rep(1, 600), 1:600)

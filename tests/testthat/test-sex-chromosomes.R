@@ -97,3 +97,15 @@ test_that("inbred lines coded 0 and 1 are refused where frequencies matter", {
   expect_cause(variant_quality(lines), "genotypes", "multiply the matrix by 2")
   expect_cause(skat_test(lines, study_null(study(100))), "genotypes", "inbred")
 })
+
+test_that("chromosomes and sexes that were saved as floats keep their meaning", {
+  bed <- sexed_bed(c(1, 23, 25, 24, 26))
+  expected <- variant_quality(read_genotypes(bed))[c("maf", "call_rate", "hwe_p")]
+  for (file in list(c("bim", 1), c("fam", 5))) {
+    path <- sub("bed$", file[1], bed)
+    table <- read.table(path)
+    table[[as.integer(file[2])]] <- sprintf("%.1f", table[[as.integer(file[2])]])
+    write.table(table, path, quote = FALSE, row.names = FALSE, col.names = FALSE)
+  }
+  expect_equal(variant_quality(read_genotypes(bed))[names(expected)], expected)
+})

@@ -23,9 +23,9 @@ impl Sex {
     pub const ALL: [Self; 3] = [Self::Unknown, Self::Male, Self::Female];
 
     pub fn parse(text: &str) -> Self {
-        match text.to_lowercase().as_str() {
-            "1" | "m" | "male" => Self::Male,
-            "2" | "f" | "female" => Self::Female,
+        match (text.parse::<f64>(), text.to_lowercase().as_str()) {
+            (Ok(1.0), _) | (_, "m" | "male") => Self::Male,
+            (Ok(2.0), _) | (_, "f" | "female") => Self::Female,
             _ => Self::Unknown,
         }
     }

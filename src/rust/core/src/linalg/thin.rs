@@ -8,16 +8,15 @@ use super::tiled::column;
 
 /// Sixteen running sums, which stay in registers.
 const TILE: usize = 4;
-/// Beyond this the columns leave the cache, and packing pays.
-const MOST_COLUMNS: usize = 256;
+/// Beyond so many columns packing pays: once they leave the cache or, where the sums do not fit
+/// in the registers, much sooner.
+fn most_columns<S: Simd>() -> usize {
+    if S::REGISTER_COUNT > TILE * TILE { 256 } else { 48 }
+}
 
 /// Adds `X'X` to the lower triangle of `sums`. The columns of `x` must be contiguous.
 pub fn add_cross_products(sums: &mut Mat<f64>, x: MatRef<'_, f64>) {
-    if x.ncols() <= MOST_COLUMNS {
-        return Arch::new().dispatch(Tiled { sums, x });
-    }
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(sums, lower, Accum::Add, x.transpose(), full, x, full, 1.0, Par::Seq);
+    Arch::new().dispatch(Tiled { sums, x });
 }
 
 struct Tiled<'a> {
@@ -30,7 +29,21 @@ impl WithSimd for Tiled<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let size = self.x.ncols();
+        let (x, size) = (self.x, self.x.ncols());
+        if size > most_columns::<S>() {
+            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            return triangular::matmul(
+                self.sums,
+                lower,
+                Accum::Add,
+                x.transpose(),
+                full,
+                x,
+                full,
+                1.0,
+                Par::Seq,
+            );
+        }
         // Tiles that overhang the edge repeat the last column.
         let columns: Vec<&[f64]> =
             (0..size.next_multiple_of(TILE)).map(|j| column(self.x, j.min(size - 1))).collect();
@@ -90,7 +103,7 @@ mod tests {
 
     #[test]
     fn every_path_fills_only_the_lower_triangle() {
-        for (rows, size) in [(64, 8), (37, 7), (3, 1), (20, MOST_COLUMNS + 1)] {
+        for (rows, size) in [(64, 8), (37, 7), (3, 1), (20, 257)] {
             let x = Mat::from_fn(rows, size, |i, j| ((i * 7 + j * j) as f64).sin());
             let full = x.transpose() * &x;
             let expected = Mat::from_fn(size, size, |i, j| if i < j { 0.0 } else { full[(i, j)] });

@@ -139,19 +139,48 @@ impl<'a> LowRank<'a> {
     /// Adds some rows' share of `U'DU` to its lower triangle, stored row by row.
     #[inline(always)]
     fn accumulate(&self, start: usize, d: &[ComplexLanes], triangle: &mut [ComplexLanes]) {
-        let column = |j| &self.column(j)[start..start + d.len()];
         for i in 0..self.n_columns() {
-            let (left, row) = (column(i), &mut triangle[i * (i + 1) / 2..][..=i]);
-            for (group, entries) in row.chunks_mut(4).enumerate() {
-                let right = [0, 1, 2, 3].map(|k| column((4 * group + k).min(i)));
-                // One part at a time, whose sums fit in the registers of any processor.
-                let re = four_sums(d.iter().map(|d| d.re), left, right);
-                let im = four_sums(d.iter().map(|d| d.im), left, right);
-                for (k, entry) in entries.iter_mut().enumerate() {
-                    *entry = *entry + ComplexLanes { re: re[k], im: im[k] };
-                }
+            let (fours, rest) = triangle[i * (i + 1) / 2..][..=i].as_chunks_mut::<4>();
+            let (twos, ones) = rest.as_chunks_mut::<2>();
+            for (at, entries) in fours.iter_mut().enumerate() {
+                self.add_entries(start, d, (i, 4 * at), entries);
+            }
+            for entries in twos {
+                self.add_entries(start, d, (i, 4 * fours.len()), entries);
+            }
+            for entry in ones {
+                self.add_entries(start, d, (i, i), std::array::from_mut(entry));
             }
         }
+    }
+
+    /// Those of row `i`, from column `j` on.
+    #[inline(always)]
+    fn add_entries<const N: usize>(
+        &self,
+        start: usize,
+        d: &[ComplexLanes],
+        (i, j): (usize, usize),
+        entries: &mut [ComplexLanes; N],
+    ) {
+        let (left, mut right) = (&self.column(i)[start..][..d.len()], [&[][..]; N]);
+        for (k, right) in right.iter_mut().enumerate() {
+            *right = &self.column(j + k)[start..][..d.len()];
+        }
+        // One part at a time, whose sums fit in the registers of any processor.
+        let mut sums = [[Lanes::default(); N]; 2];
+        for (part, sums) in sums.iter_mut().enumerate() {
+            let mut own = [Lanes::default(); N];
+            for at in 0..d.len() {
+                let scaled = *[&d[at].re, &d[at].im][part] * left[at];
+                for k in 0..N {
+                    own[k] += scaled * right[k][at];
+                }
+            }
+            *sums = own;
+        }
+        let [re, im] = sums;
+        (0..N).for_each(|k| entries[k] = entries[k] + ComplexLanes { re: re[k], im: im[k] });
     }
 
     /// Each pivot is the ratio of two determinants with interlacing roots, so its phase is
@@ -182,19 +211,6 @@ impl<'a> LowRank<'a> {
             inverses.push(scale * ratio.recip());
         }
     }
-}
-
-/// `Σ d left right` for each of `right`.
-#[inline(always)]
-fn four_sums(d: impl Iterator<Item = Lanes>, left: &[f64], right: [&[f64]; 4]) -> [Lanes; 4] {
-    let mut sums = [Lanes::default(); 4];
-    for (at, d) in (0..left.len()).zip(d) {
-        let scaled = d * left[at];
-        for k in 0..4 {
-            sums[k] += scaled * right[k][at];
-        }
-    }
-    sums
 }
 
 impl Form for LowRank<'_> {

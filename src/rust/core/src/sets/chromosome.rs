@@ -51,10 +51,13 @@ pub fn may_be_x(name: &[u8]) -> bool {
     matches!(&bare(name)[..], b"X" | b"23")
 }
 
+/// A number may come as `07`, or from a column of floats as `7.0`.
 fn bare(name: &[u8]) -> Vec<u8> {
     let upper = name.to_ascii_uppercase();
-    match upper.strip_prefix(b"CHR").unwrap_or(&upper) {
-        [b'0', digit] => vec![*digit],
-        name => name.to_vec(),
+    let name = upper.strip_prefix(b"CHR").unwrap_or(&upper);
+    let number = str::from_utf8(name).ok().and_then(|name| name.parse::<f64>().ok());
+    match number.filter(|&number| f64::from(number as u8) == number) {
+        Some(number) => number.to_string().into_bytes(),
+        None => name.to_vec(),
     }
 }

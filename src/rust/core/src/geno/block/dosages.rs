@@ -32,40 +32,44 @@ pub fn survey(dosages: &[f64]) -> (f64, usize, bool) {
 /// Appends the minor allele's dosages, largest first, with `mean` in the gaps.
 pub fn append(dosages: &mut [f64], flipped: bool, mean: f64, block: &mut Block) {
     let (mut carriers, mut count) = (vec![0; dosages.len() + 1], 0);
+    let (offset, slope) = if flipped { (2.0, -1.0) } else { (0.0, 1.0) };
     for (row, dosage) in (0..).zip(&mut *dosages) {
+        *dosage = offset + slope * *dosage;
         if dosage.is_nan() {
             block.gaps.push(row);
             *dosage = mean;
-        } else if flipped {
-            *dosage = 2.0 - *dosage;
         }
         carriers[count] = row;
         count += usize::from(*dosage > 0.0);
     }
     let (carriers, value) = (&carriers[..count], |row: &u32| dosages[*row as usize]);
-    let buckets = BUCKETS.min(4 * count);
-    let bucket =
-        |row: &u32| (((2.0 - value(row)) * (buckets / 2) as f64) as u32 as usize).min(buckets - 1);
-    let (start, mut ends) = (block.rows.len(), vec![0_u32; buckets + 1]);
-    carriers.iter().for_each(|row| ends[bucket(row) + 1] += 1);
-    (1..=buckets).for_each(|at| ends[at] += ends[at - 1]);
-    block.rows.resize(start + count, 0);
-    let (rows, mut from) = (&mut block.rows[start..], 0);
-    for row in carriers {
-        let end = &mut ends[bucket(row)];
-        rows[*end as usize] = *row;
-        *end += 1;
+    let mut buckets = vec![Run { len: 0, value: 0.0 }; BUCKETS.min(4 * count) + 1];
+    let (scale, mut keys) = ((buckets.len() - 1) as f64 / 2.0, vec![0; count]);
+    for (key, row) in keys.iter_mut().zip(carriers) {
+        *key = ((2.0 - value(row)) * scale) as u16;
+        let bucket = &mut buckets[usize::from(*key)];
+        *bucket = Run { len: bucket.len + 1, value: value(row) };
     }
-    for &end in &ends[..buckets] {
-        let own = &mut rows[std::mem::replace(&mut from, end as usize)..end as usize];
-        if own.iter().any(|row| value(row) != value(&own[0])) {
+    let start = block.rows.len();
+    block.rows.resize(start + count, 0);
+    let (rows, mut mixed) = (&mut block.rows[start..], false);
+    let first = |end: &mut u32, bucket: &Run| Some(std::mem::replace(end, *end + bucket.len));
+    let mut ends: Vec<u32> = buckets.iter().scan(0, first).collect();
+    for (key, row) in keys.into_iter().map(usize::from).zip(carriers) {
+        rows[ends[key] as usize] = *row;
+        ends[key] += 1;
+        mixed |= buckets[key].value != value(row);
+    }
+    for (bucket, end) in buckets.into_iter().zip(ends).filter(|(bucket, _)| bucket.len > 0) {
+        let own = &mut rows[(end - bucket.len) as usize..end as usize];
+        if mixed && own.iter().any(|row| value(row) != bucket.value) {
             own.sort_by(|a, b| value(b).total_cmp(&value(a)));
             let runs = own.chunk_by(|a, b| value(a) == value(b));
             block
                 .runs
                 .extend(runs.map(|same| Run { len: same.len() as u32, value: value(&same[0]) }));
-        } else if let Some(first) = own.first() {
-            block.runs.push(Run { len: own.len() as u32, value: value(first) });
+        } else {
+            block.runs.push(bucket);
         }
     }
 }

@@ -100,8 +100,9 @@ impl Weighted<'_> {
 
     /// `sum_of` adds up `x` over some rows.
     fn add_minima<V: Value>(&self, scale: f64, sum_of: impl Fn(&[u32]) -> V, out: &mut [V]) {
-        // There is a sum for each run, which for dosages is too many to hold for all columns.
-        let at_once = if self.has_dosages() { 1 } else { self.columns.len().max(1) };
+        // There is a sum for each run, which for uncut dosages is too many to hold for all columns.
+        let at_once =
+            if self.has_dosages() && self.cuts.is_empty() { 1 } else { self.columns.len().max(1) };
         let mut sums = Vec::new();
         vectorised(
             #[inline(always)]

@@ -8,12 +8,15 @@ use crate::linalg::lanes::Lanes;
 /// The samples in a tile of eight vectors side by side: a quarter of a megabyte, which any core's
 /// cache holds.
 const TILE: usize = 4096;
+/// With fewer samples than this in each, visiting the cuts costs more than the cache saves.
+const LEAST_CUT: usize = 8;
 
 impl Weighted<'_> {
-    /// Dosages have too many runs to cut, and stay in one tile.
+    /// Dosages stay in one tile if their runs are too short to cut.
     pub(super) fn find_cuts(&self) -> Vec<u32> {
         let tiles = self.n_samples.div_ceil(TILE);
-        if tiles <= 1 || self.has_dosages() {
+        if tiles <= 1 || self.has_dosages() && self.rows.len() < LEAST_CUT * tiles * self.runs.len()
+        {
             return Vec::new();
         }
         let mut cuts = vec![0; self.runs.len() * (tiles + 1)];
