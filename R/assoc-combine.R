@@ -2,7 +2,8 @@
 #'
 #' Combines a gene's rows for one trait, over its masks, cut-offs, weights and tests, by the Cauchy
 #' combination, which needs no knowledge of how they depend on each other. Each p-value is first
-#' capped at 0.9. A gene with one tested row keeps its p-value.
+#' capped at 0.9, and a small handicap keeps the size at 0.05; it is nothing to a p-value below
+#' 0.001. A gene whose tested rows all have one p-value keeps it.
 #'
 #' @param result A table from [scan_sets()] or [meta_sets()], or some of its rows.
 #' @return A table like `result`, with a row for each gene and trait. `SetID` is the gene,

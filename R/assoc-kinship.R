@@ -53,13 +53,16 @@ search_relatives <- function(genotypes, rows, threads, call) {
   markers <- if (!is.null(genotypes$source$files)) genome_markers(genotypes, threads, call)
   pedigree <- pairs_among(pedigree_pairs(genotypes, call), rows)
   outbred <- !is.null(markers) && !is_inbred(markers)
-  close <- if (outbred) close_pairs(genotypes, markers, rows, threads, call)
+  certain <- beyond_chance(n_independent(markers), length(rows))
+  # Doubtful pairs help to show a closed population, but in a biobank they would be millions.
+  least <- if (length(rows) > largest_family) certain else 0
+  close <- if (outbred) close_pairs(genotypes, markers, rows, threads, call, least)
   if (!is.null(markers) && is_one_family(close, pedigree, markers, length(rows), call)) {
     inform("The samples are all related, so the null is fitted with the GRM of the other
             chromosomes.")
     return(list(source = "GRM", markers = markers[c("columns", "chr")]))
   }
-  close <- if (!is.null(close)) beyond_chance(close, markers)
+  close <- lapply(close, `[`, close$kinship >= certain)
   # Later pairs replace earlier ones, so genotypes outrank the pedigree.
   pairs <- list(first = c(pedigree$first, close$first), second = c(pedigree$second, close$second),
                 values = c(pedigree$values, 2 * close$kinship))

@@ -110,8 +110,13 @@ file_columns <- function(source, columns) {
 }
 
 read_values <- function(genotypes, rows, columns, call = caller_env()) {
-  arguments <- list(genotypes = genotype_source(genotypes, call), rows = as.integer(rows),
-                    columns = columns, dosage = has_dosages(genotypes), threads = 1)
+  source_values(genotype_source(genotypes, call), rows, columns, has_dosages(genotypes), call)
+}
+
+# Integers, unless they may hold a `dosage`.
+source_values <- function(source, rows, columns, dosage, call) {
+  arguments <- list(genotypes = source, rows = as.integer(rows), columns = columns, dosage = dosage,
+                    threads = 1)
   values <- run_job(.Call(wrap__genotype_values, arguments), "Reading", call)
   dim(values) <- c(length(rows), length(columns))
   values

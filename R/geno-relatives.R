@@ -13,8 +13,8 @@
 #' Strangers share haplotypes, so one region is no evidence of kinship. `find_relatives()` needs
 #' 250 markers, on ten autosomes or in 100 different megabases of three or more. A matrix has no
 #' positions, and is taken to cover the genome. With few markers, a kinship must also exceed five
-#' standard errors. Inbred lines have no heterozygotes, which the estimator needs: use
-#' [genetic_kernel()] for them.
+#' standard errors, or 5.5 among 500,000 samples. Inbred lines have no heterozygotes, which the
+#' estimator needs: use [genetic_kernel()] for them.
 #'
 #' @inheritParams filter_genotypes
 #' @param n The number of components, up to 100.
@@ -44,8 +44,7 @@ find_relatives <- function(genotypes, threads = NULL) {
     abort("genotypes", c("The samples are inbred, and KING's estimator needs heterozygotes.",
                          i = "Use {.fn genetic_kernel}. A scan does so by itself."))
   }
-  pairs <- beyond_chance(close_pairs(genotypes, markers, seq_len(genotypes$n_samples), threads,
-                                     call), markers)
+  pairs <- close_pairs(genotypes, markers, seq_len(genotypes$n_samples), threads, call)
   ids <- genotypes$samples %||% seq_len(genotypes$n_samples)
   data.frame(ID1 = ids[pairs$first], ID2 = ids[pairs$second], Kinship = pairs$kinship,
              IBS0 = pairs$ibs0,
@@ -68,7 +67,8 @@ genetic_pcs <- function(genotypes, n = 10, threads = NULL) {
   # Faint axes need all the markers that there are, as long as two copies fit in a gigabyte.
   sides <- list(spread_view(genotypes, markers, rows, call),
                 spread_view(genotypes, markers, rows, call, max(2^31 / length(rows), most_markers)))
-  arguments <- list(sides = sides, count = n, threads = threads)
+  arguments <- list(sides = sides, count = n, threads = threads,
+                    least = beyond_chance(n_independent(markers), length(rows)))
   scores <- run_job(.Call(wrap__ancestry_components, arguments), "Finding components")
   colnames(scores) <- paste0("PC", seq_len(n))
   data.frame(IID = genotypes$samples %||% seq_len(genotypes$n_samples), scores)
@@ -137,13 +137,14 @@ spread_view <- function(genotypes, markers, rows, call, most = most_markers) {
 }
 
 # Pairs of `rows`, by their places there.
-close_pairs <- function(genotypes, markers, rows, threads, call) {
-  related_pairs(list(spread_view(genotypes, markers, rows, call)), threads, call)
+close_pairs <- function(genotypes, markers, rows, threads, call,
+                        least = beyond_chance(n_independent(markers), length(rows))) {
+  related_pairs(list(spread_view(genotypes, markers, rows, call)), least, threads, call)
 }
 
 # Within one genotype_view() or between two, by their places among all the samples.
-related_pairs <- function(sides, threads, call) {
-  run_job(.Call(wrap__close_relatives, list(sides = sides, threads = threads)),
+related_pairs <- function(sides, least, threads, call) {
+  run_job(.Call(wrap__close_relatives, list(sides = sides, least = least, threads = threads)),
           "Looking for relatives", call)
 }
 
@@ -158,9 +159,8 @@ largest_of <- function(pairs, n) max(tabulate(family_labels(pairs, n)))
 # The standard error of strangers' kinship on so many independent markers.
 chance_kinship <- function(count) sqrt(3 / 4 / count)
 
-beyond_chance <- function(pairs, markers) {
-  lapply(pairs, `[`, pairs$kinship > 5 * chance_kinship(n_independent(markers)))
-}
+# Five such errors, or as many as leave one of `n` people in a hundred with a false relative.
+beyond_chance <- function(count, n) max(5, -stats::qnorm(0.01 / n)) * chance_kinship(count)
 
 # The relationships in the first fam file's pedigree, by the handle's rows.
 pedigree_pairs <- function(genotypes, call) {

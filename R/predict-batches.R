@@ -19,18 +19,19 @@ is_row_list <- function(x, n) {
     all(unlist(x) %in% seq_len(n)) && all(vapply(x, anyDuplicated, 0L) == 0)
 }
 
-# What the binding's `batches()` takes. The whole sample is one batch.
-model_batches <- function(model, call) {
-  lapply(usable_batches(model, call) %||% list(seq_along(model$y)), function(rows) {
+# What the binding's `batches()` takes. The whole sample, with its `ols`, is one batch.
+model_batches <- function(model, call, ols = model_least_squares(model)) {
+  if (is.null(model$batches)) return(list(list(rows = seq_along(model$y), data = ols$data)))
+  lapply(usable_batches(model, call), function(rows) {
     list(rows = rows, data = model_least_squares(model, rows = rows)$data)
   })
 }
 
 # The `rows` of each batch, and `run(task, ...)`, which gives a list of
 # the task's result for each. Each of `...` is a list with a value for each batch, or one for all.
-batch_runner <- function(model, network, threads, call = caller_env()) {
+batch_runner <- function(model, network, ols, threads, call = caller_env()) {
   network <- weighted_network(network, model)
-  batches <- model_batches(model, call)
+  batches <- model_batches(model, call, ols)
   rows <- lapply(batches, `[[`, "rows")
   workers <- min(plan_workers(), length(rows))
   jobs <- list(list(network = network, batches = batches, members = seq_along(rows)))

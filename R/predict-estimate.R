@@ -3,7 +3,8 @@
 # takes: each batch's prior, and the weights of its quadratic forms in the estimate.
 
 # Learns the basis, estimates the components, and solves for what prediction needs.
-train_model <- function(model, opened, threads, call = caller_env()) {
+train_model <- function(model, opened, threads, call = caller_env(),
+                        ols = model_least_squares(model)) {
   by_markers <- model$route == "markers"
   fit <- if (by_markers) {
     marker_basis(model, opened$recipes)
@@ -11,14 +12,13 @@ train_model <- function(model, opened, threads, call = caller_env()) {
     learn_basis(model, opened, threads, call)
   }
   network <- term_network(fit, opened$inputs)
-  ols <- model_least_squares(model)
   control <- scaled_control(model, ols)
   given <- given_components(control$components, length(fit$sizes) + 1, call)
   estimate <- if (by_markers) {
     marker_reml(fit, ols$data, control, given, threads, call)
   } else if (is.null(given)) {
     whole <- ols$variance / c(fit$sizes * mean((model$roots %||% 1)^2), 1)
-    estimate_components(model, batch_runner(model, network, threads, call), control, whole)
+    estimate_components(model, batch_runner(model, network, ols, threads, call), control, whole)
   } else {
     list(theta = given)
   }

@@ -3,7 +3,7 @@
 
 # For each term, the input that it is, or NA if it is a product of several.
 sole_inputs <- function(model) {
-  ifelse(rowSums(model$powers) == 1, max.col(model$powers, "first"), NA)
+  replace(drop(model$powers %*% seq_along(model$inputs)), rowSums(model$powers) != 1, NA)
 }
 
 is_marker_term <- function(model) {

@@ -54,12 +54,13 @@ fit_kernel_model <- function(records, genotypes, inputs, degree, settings, threa
   model$inputs <- with_sibships(model, relatives, columns)
   model$powers <- term_powers(model$inputs, degree %||% default_degree(model, relatives, call),
                               call)
-  check_estimable(model, aligned$about$trait, call)
+  ols <- model_least_squares(model)
+  check_estimable(model, ols, aligned$about$trait, call)
   model <- choose_batches(model, call)
   check_prior(model, call)
   check_kernels(model$inputs, threads, call)
   opened <- open_inputs(model, threads, call)
-  fit <- add_inference(train_model(model, opened, threads, call), opened, threads, call)
+  fit <- add_inference(train_model(model, opened, threads, call, ols), opened, threads, call)
   new_kernel_fit(fit, aligned$about)
 }
 
@@ -146,13 +147,12 @@ numeric_trait <- function(design, call) {
 
 is_binary <- function(y) length(unique(y)) == 2
 
-check_estimable <- function(model, trait, call) {
+check_estimable <- function(model, ols, trait, call) {
   n <- length(model$y)
   needed <- least_samples(model)
   if (n < needed) {
     abort("data", "This model needs at least {needed} samples, but there {?is/are} {n}.", call)
   }
-  ols <- model_least_squares(model)
   if (ols$exact) {
     abort("data", "The trait {.var {trait}} does not vary, given the covariates.", call)
   }

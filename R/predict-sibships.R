@@ -10,7 +10,7 @@ sample_relatives <- function(genotypes, columns, rows, threads, call) {
   markers <- if (length(columns) >= least_markers) genome_markers(genotypes, threads, call, columns)
   # More heterozygotes than chance allows means hybrids, or 0/1 codes for inbred lines.
   if (is.null(markers) || is_inbred(markers) || mean(markers$heterozygosity) > 1.15) return(NULL)
-  pairs <- beyond_chance(close_pairs(genotypes, markers, rows, threads, call), markers)
+  pairs <- close_pairs(genotypes, markers, rows, threads, call)
   siblings <- lapply(pairs, `[`, are_siblings(pairs))
   list(markers = markers, pairs = pairs,
        sibship = if (length(siblings$first) >= least_sibling_pairs) {
@@ -31,8 +31,9 @@ with_sibships <- function(model, relatives, columns) {
   input <- group_input(relatives$sibship[model$rows], markers = markers)
   groups <- lapply(model$inputs[is_group(model$inputs)], `[[`, "rows")
   if (any(vapply(groups, identical, TRUE, input$rows))) return(model$inputs)
-  inform("Found {sum(tabulate(relatives$sibship) > 1)} sibship{?s}, and added a term for what
-          siblings share.")
+  count <- sum(tabulate(relatives$sibship) > 1)
+  inform_plainly(paste("Found", count, ngettext(count, "sibship,", "sibships,"),
+                       "and added a term for what siblings share."))
   name <- utils::tail(make.unique(c(names(model$inputs), "sibship")), 1)
   c(model$inputs, stats::setNames(list(input), name))
 }
@@ -43,8 +44,8 @@ new_sibship_labels <- function(input, model, new, threads, call) {
   sides <- list(genotype_view(model$source, known, variant_picks(input$markers), "rounded"),
                 genotype_view(new$source, new$rows, lapply(new$picks, `[`, input$markers),
                               "rounded"))
-  pairs <- related_pairs(sides, threads, call)
-  likely <- are_siblings(pairs) & pairs$kinship > 5 * chance_kinship(length(input$markers))
+  pairs <- related_pairs(sides, beyond_chance(length(input$markers), length(known)), threads, call)
+  likely <- are_siblings(pairs)
   closest <- which(likely)[order(-pairs$kinship[likely])]
   sibling <- pairs$first[closest][match(seq_along(new$rows), pairs$second[closest] - length(known))]
   input$levels[input$rows[match(known[sibling], model$rows)]]

@@ -39,8 +39,8 @@ shows_large_effects <- function(fit, network, threads, call) {
   varying <- which(squares > 0 & rowSums(marker_variances(fit)) > 0)
   if (length(varying) == 0) return(FALSE)
   top <- utils::head(varying[order(-scores[varying]^2 / squares[varying])], 16)
-  values <- function(j) marker_product(fit, model, seq_along(scores) == j, threads, call)
-  rows <- ready_input(do.call(rbind, lapply(top, values)), seq_along(top), seq_along(model$y))
+  values <- t(source_values(model$source, model$rows, top, TRUE, call)) - marker_means(fit)[top]
+  rows <- ready_input(replace(values, is.na(values), 0), seq_along(top), seq_along(model$y))
   explained <- explained_by(fit, network, input_network(list(rows)), threads, call)
   variances <- explained$own - fixed_variance(fit, explained$fixed)
   free <- variances > 1e-8 * explained$own

@@ -17,7 +17,8 @@ names. The other columns, such as \code{Mask}, \code{Max.MAF} and \code{Effect},
 \description{
 Combines a gene's rows for one trait, over its masks, cut-offs, weights and tests, by the Cauchy
 combination, which needs no knowledge of how they depend on each other. Each p-value is first
-capped at 0.9. A gene with one tested row keeps its p-value.
+capped at 0.9, and a small handicap keeps the size at 0.05; it is nothing to a p-value below
+0.001. A gene whose tested rows all have one p-value keeps it.
 }
 \examples{
 geno <- read_genotypes(genokern_example("example.bed"))

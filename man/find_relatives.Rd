@@ -39,8 +39,8 @@ components as many more as fit in 1 GB. Time grows with the square of the sample
 Strangers share haplotypes, so one region is no evidence of kinship. \code{find_relatives()} needs
 250 markers, on ten autosomes or in 100 different megabases of three or more. A matrix has no
 positions, and is taken to cover the genome. With few markers, a kinship must also exceed five
-standard errors. Inbred lines have no heterozygotes, which the estimator needs: use
-\code{\link[=genetic_kernel]{genetic_kernel()}} for them.
+standard errors, or 5.5 among 500,000 samples. Inbred lines have no heterozygotes, which the
+estimator needs: use \code{\link[=genetic_kernel]{genetic_kernel()}} for them.
 }
 \examples{
 genotypes <- matrix(rbinom(50 * 3000, 2, 0.3), 50, dimnames = list(paste0("s", 1:50), NULL))

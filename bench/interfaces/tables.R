@@ -10,7 +10,7 @@ time_tables <- function(n, covariates, real) {
     path
   }
   pheno <- written(cbind(data[names(data) != "x"], data$x))
-  members <- written(as.data.frame(sets)[c("name", "id")], col.names = FALSE)
+  members <- written(data.frame(paste0("g", seq_len(ncol(g)) %/% 20), colnames(g)), col.names = FALSE)
   weights <- written(data.frame(variant = colnames(g), weight = runif(ncol(g))))
   kernel <- genetic_kernel(geno, "grm")
   grm <- write_grm(kernel, tempfile())[1]

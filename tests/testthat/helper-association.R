@@ -73,6 +73,11 @@ published_tests <- function(s) {
         skat_test(s$g, null, kernel = "ibs"))
 }
 
+gene_p <- function(p) {
+  pcauchy(qcauchy(cauchy_p(p), lower.tail = FALSE) - 0.6 * (1 - 1 / length(unique(p))),
+          lower.tail = FALSE)
+}
+
 cauchy_p <- function(p, cap = 0.9) {
   pcauchy(mean(qcauchy(pmin(p, cap), lower.tail = FALSE)), lower.tail = FALSE)
 }

@@ -227,7 +227,7 @@ test_that("masks and numeric weights are chosen after saving", {
 
 test_that("the table has a scan's methods", {
   result <- meta_sets(vapply(meta_studies(), saved, ""), max_maf = c(0.05, 0.5))
-  expect_ratio(combine_sets(result)$P.value[1], cauchy_p(result$P.value[1:2]), 1e-8)
+  expect_ratio(combine_sets(result)$P.value[1], gene_p(result$P.value[1:2]), 1e-8)
   expect_equal(summary(result)$tests$Tested, 3)
   expect_equal(nrow(plot_qq(result)$data), 3)
   expect_equal(sort(plot_manhattan(result)$data$at), c(45, 125, 205) / 1e6)

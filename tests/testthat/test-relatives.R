@@ -18,6 +18,19 @@ test_that("find_relatives() is KING's estimator, and finds just the true pairs",
   expect_identical(find_relatives(as_genome(2L - g), threads = 1), found)
 })
 
+test_that("many strangers on few markers are neither listed nor taken for one family", {
+  g <- withr::with_seed(1, matrix(rbinom(9000 * 300, 2, 0.4), 9000))
+  g <- g[, rep(1:300, each = 5)]
+  dimnames(g) <- list(paste0("s", 1:9000), paste0("v", 1:1500))
+  g[2, ] <- g[1, ]
+  genome <- as_genome(g)
+  found <- find_relatives(genome)
+  expect_true("s1 s2" %in% pair_keys(found))
+  expect_lt(nrow(found), 90)
+  data <- data.frame(IID = rownames(g), y = sin(1:9000))
+  expect_identical(quietly(scan_sets(genome, genes, y ~ 1, data = data))$Relatives, rep("found", 2))
+})
+
 test_that("genetic_pcs() of a few samples are those of prcomp()", {
   g <- s$g[161:200, ]
   g <- withr::with_seed(1, replace(g, row(g) <= 20 & col(g) <= 900, rbinom(18000, 2, 0.6)))

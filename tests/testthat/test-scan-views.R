@@ -33,7 +33,7 @@ test_that("combine_sets() gives a gene one p-value, which summaries and plots us
   genes <- combine_sets(found)
   expect_identical(genes$SetID, c("a", "b"))
   expect_identical(genes$N.Combined, c(4L, 4L))
-  by_hand <- tapply(found$P.value, found$Gene, function(p) cauchy_p(na.omit(p)))
+  by_hand <- tapply(found$P.value, found$Gene, function(p) gene_p(na.omit(p)))
   expect_equal(genes$P.value, by_hand, ignore_attr = TRUE)
   expect_equal(combine_sets(genes)$P.value, genes$P.value)
   expect_equal(summary(found)$top$P.Bonferroni, pmin(1, 2 * sort(genes$P.value)))

@@ -81,13 +81,8 @@ fn combine_tails(args: List) -> Robj {
     reply(args, |args| {
         let ln_p = args.doubles("ln_p")?;
         let combine = |group: &std::ops::Range<usize>| {
-            let tails: Vec<_> =
-                ln_p[group.clone()].iter().map(|&ln_p| (Tail::from_ln(ln_p), 1.0)).collect();
-            match tails[..] {
-                [(only, _)] => only.ln_p,
-                _ => assoc::cauchy(&tails, assoc::LARGEST_OF_FEW)
-                    .map_or(f64::NAN, |combined| combined.tail.ln_p),
-            }
+            let tails: Vec<_> = ln_p[group.clone()].iter().copied().map(Tail::from_ln).collect();
+            assoc::across_rows(&tails).map_or(f64::NAN, |tail| tail.ln_p)
         };
         Ok(doubles(&args.ranges("size")?, combine))
     })

@@ -45,8 +45,9 @@ fn views<'s>(sides: &'s [Selection]) -> Vec<View<'s>> {
 fn close_relatives(args: List) -> Robj {
     start(args, |args| {
         let sides = args.each("sides", Selection::new)?;
+        let least = args.number("least")?;
         task(
-            move |monitor| king::find(&views(&sides), Thoroughness::EveryPair, monitor),
+            move |monitor| king::find(&views(&sides), Thoroughness::EveryPair, least, monitor),
             |pairs| {
                 let side = |of: fn(&king::Pair) -> u32| {
                     from_one(&pairs.iter().map(of).collect::<Vec<_>>())
@@ -67,6 +68,7 @@ fn close_relatives(args: List) -> Robj {
 fn ancestry_components(args: List) -> Robj {
     start(args, |args| {
         let (sides, count) = (args.each("sides", Selection::new)?, args.count("count")?);
+        let least = args.number("least")?;
         task(
             move |monitor| {
                 let [for_kinship, all] = &views(&sides)[..] else {
@@ -77,6 +79,7 @@ fn ancestry_components(args: List) -> Robj {
                     &king::find(
                         std::slice::from_ref(for_kinship),
                         Thoroughness::Families,
+                        least,
                         monitor,
                     )?,
                     count,

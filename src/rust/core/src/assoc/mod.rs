@@ -17,7 +17,7 @@ pub mod summed;
 mod weights;
 
 pub use block_scores::BlockScores;
-pub use omnibus::{LARGEST_OF_FEW, cauchy};
+pub use omnibus::{LARGEST_OF_FEW, across_rows, cauchy};
 pub use scores::{EXACT_LIMIT, Scores};
 pub use set::{Set, SetTests};
 pub use weights::Weights;

@@ -22,11 +22,31 @@ pub fn cauchy(tails: &[(Tail, f64)], largest_p: f64) -> Option<TestResult> {
     // Far out it is the harmonic mean, which logarithms can hold.
     let shares = mean(&|tail| (least.ln_p - tail.ln_p).exp());
     let tail = match least.p() > 1e-100 {
-        true => Tail::new(1.0_f64.atan2(statistic) / PI).resting_on(least),
+        true => cauchy_tail(statistic).resting_on(least),
         false if shares.is_nan() => least,
         false => least.times(shares.recip()),
     };
     Some(TestResult::new(statistic, tail))
+}
+
+/// One tail for a gene's rows, with equal weights. Rows that overlap in part, as masks and cut-offs
+/// do, would reject a tenth too often at 0.05. A handicap on the score mends that, and is nothing
+/// to a small p-value. Rows that are the same have none.
+pub fn across_rows(tails: &[Tail]) -> Option<Tail> {
+    const HANDICAP: f64 = 0.6;
+    let mut distinct: Vec<f64> = tails.iter().map(|tail| tail.ln_p).collect();
+    distinct.sort_by(f64::total_cmp);
+    distinct.dedup();
+    if distinct.len() <= 1 {
+        return tails.first().copied();
+    }
+    let found = cauchy(&tails.iter().map(|&tail| (tail, 1.0)).collect::<Vec<_>>(), LARGEST_OF_FEW)?;
+    let score = found.statistic - HANDICAP * (1.0 - 1.0 / distinct.len() as f64);
+    Some(if score < 1e15 { cauchy_tail(score) } else { found.tail })
+}
+
+fn cauchy_tail(score: f64) -> Tail {
+    Tail::new(1.0_f64.atan2(score) / PI)
 }
 
 /// The other parts back each other up, and CAR sees its effects alone. With equal shares the omnibus

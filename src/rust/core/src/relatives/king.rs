@@ -16,7 +16,7 @@ use crate::runtime::Monitor;
 use crate::{Error, Kind, Result};
 
 /// Between the second and third degrees: 2^-3.5.
-pub const LEAST_KINSHIP: f64 = 0.088_388_347_648;
+const LEAST_KINSHIP: f64 = 0.088_388_347_648;
 /// Standard errors of a stranger's kinship at which the screen cuts: it passes about one in 200.
 const SCREEN_ERRORS: f64 = 2.35;
 /// Samples on each side of a tile, whose screening bits stay in a core's cache.
@@ -43,12 +43,18 @@ pub struct Pair {
     pub ibs0: f64,
 }
 
-/// Pairs within one view or, given two, between them, by their places among all the samples. Any
-/// first part of the markers must be spread over the genome.
-pub fn find(views: &[View], thoroughness: Thoroughness, monitor: &Monitor) -> Result<Vec<Pair>> {
+/// Pairs of the second degree or closer whose kinship is at `least` this: within one view or, given
+/// two, between them, by their places among all the samples. Any first part of the markers must be
+/// spread over the genome.
+pub fn find(
+    views: &[View],
+    thoroughness: Thoroughness,
+    least: f64,
+    monitor: &Monitor,
+) -> Result<Vec<Pair>> {
     let (samples, first) = (&Samples::read(views, monitor)?, views[0].n_samples());
-    let (n, screen, found) =
-        (samples.count(), Screen::new(samples, thoroughness), AtomicUsize::new(0));
+    let (n, least, found) = (samples.count(), least.max(LEAST_KINSHIP), AtomicUsize::new(0));
+    let screen = Screen::new(samples, thoroughness, least);
     let start = if views.len() > 1 { first } else { 0 };
     let beside = |rows: Range<usize>| {
         pieces(0..first.min(rows.end), TILE).map(move |columns| (rows.clone(), columns))
@@ -60,6 +66,7 @@ pub fn find(views: &[View], thoroughness: Thoroughness, monitor: &Monitor) -> Re
             .passing(rows, columns)
             .into_iter()
             .filter_map(|pair| measure(samples, pair))
+            .filter(|pair| pair.kinship >= least)
             .collect();
         if found.fetch_add(pairs.len(), Relaxed) > MOST_PAIRS {
             let message =
@@ -83,9 +90,10 @@ struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    fn new(samples: &'a Samples, thoroughness: Thoroughness) -> Self {
+    fn new(samples: &'a Samples, thoroughness: Thoroughness, least: f64) -> Self {
         let words = (thoroughness as usize).min(samples.n_words);
-        let cut = SCREEN_ERRORS * (0.75 / (64 * thoroughness as usize) as f64).sqrt();
+        let cut = SCREEN_ERRORS * (0.75 / (64 * thoroughness as usize) as f64).sqrt() + least
+            - LEAST_KINSHIP;
         let count = |sample| {
             samples.of(sample).0[..words].iter().map(|word| f64::from(word.count_ones())).sum()
         };
@@ -144,7 +152,7 @@ impl<'a> Screen<'a> {
     }
 }
 
-/// On the markers that both have called; `None` unless they are close relatives.
+/// On the markers that both have called; `None` if those cannot tell.
 fn measure(samples: &Samples, (first, second): (usize, usize)) -> Option<Pair> {
     let ((a, x), (b, y)) = (samples.of(first), samples.of(second));
     let [called, in_first, in_second, in_both, opposite] = vectorised(
@@ -164,5 +172,5 @@ fn measure(samples: &Samples, (first, second): (usize, usize)) -> Option<Pair> {
     let (kinship, ibs0) =
         (0.5 - distance as f64 / (4 * fewer) as f64, opposite as f64 / called as f64);
     let pair = Pair { first: first as u32, second: second as u32, kinship, ibs0 };
-    (fewer >= LEAST_HETEROZYGOTES && kinship >= LEAST_KINSHIP).then_some(pair)
+    (fewer >= LEAST_HETEROZYGOTES).then_some(pair)
 }
