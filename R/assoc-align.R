@@ -61,7 +61,7 @@ reordered_nulls <- function(nulls, at) {
 
 conditioning_counts <- function(genotypes, rows, columns, call) {
   if (length(columns) == 0) return(NULL)
-  counts <- read_values(genotypes_for_worker(genotypes, columns), rows, seq_along(columns), call)
+  counts <- read_values(genotypes, rows, columns, call)
   colnames(counts) <- variant_ids(genotypes, columns) %||% paste("column", columns)
   uncalled <- sum(is.na(rowSums(counts)))
   if (uncalled == length(rows)) {

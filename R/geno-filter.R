@@ -140,14 +140,19 @@ keep_genotypes <- function(x, rows, columns, call) {
   if (length(rows) == 0 || length(columns) == 0) {
     abort("genotypes", "No {if (length(rows) == 0) 'sample' else 'variant'} is left.", call)
   }
-  if (!inherits(x, "genokern_genotypes")) return(x[rows, columns, drop = FALSE])
-  if (!identical(columns, seq_len(x$n_variants))) {
+  all_rows <- identical(rows, seq_len(nrow(x)))
+  all_columns <- identical(columns, seq_len(ncol(x)))
+  if (!inherits(x, "genokern_genotypes")) {
+    if (!all_columns) x <- x[, columns, drop = FALSE]
+    return(if (all_rows) x else x[rows, , drop = FALSE])
+  }
+  if (!all_columns) {
     x$source <- file_columns(x$source, columns)
     x$variants <- structure(class = class(x$variants), lapply(unclass(x$variants), function(field) {
       if (is.list(field)) strings_at(field, columns, pack = TRUE) else field[columns]
     }))
   }
-  if (!identical(rows, seq_len(x$n_samples))) {
+  if (!all_rows) {
     x$source$files <- lapply(x$source$files, function(file) {
       file$rows <- (file$rows %||% seq_len(file$n_samples))[rows]
       file

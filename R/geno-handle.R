@@ -110,7 +110,9 @@ file_columns <- function(source, columns) {
 }
 
 read_values <- function(genotypes, rows, columns, call = caller_env()) {
-  source_values(genotype_source(genotypes, call), rows, columns, has_dosages(genotypes), call)
+  # A matrix is checked whole each time that it is opened, so only these columns are.
+  source <- genotype_source(genotypes_for_worker(genotypes, columns), call)
+  source_values(source, rows, seq_along(columns), has_dosages(genotypes), call)
 }
 
 # Integers, unless they may hold a `dosage`.

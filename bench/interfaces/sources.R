@@ -39,7 +39,7 @@ phenotypes <- function(g, covariates) {
   data
 }
 
-# The mean time of `run()` over about a tenth of a second, after a first call unless that is longer.
+# The mean time of `run()` over about a tenth of a second, after a first call, which may load a package.
 # It needs nothing but base R, so that the peers can be timed by it too.
 milliseconds <- function(run) {
   time <- function(calls) {
@@ -47,7 +47,7 @@ milliseconds <- function(run) {
                 gcFirst = FALSE)[["elapsed"]] / calls
   }
   first <- time(1)
-  1000 * if (first > 0.3) first else time(ceiling(0.1 / max(first, 0.005)))
+  1000 * if (first > 2) first else time(ceiling(0.1 / max(first, 0.005)))
 }
 
 plink_milliseconds <- function(program, sources, ...) {
