@@ -28,10 +28,9 @@
 #' * The dense route stores its kernels, which at the defaults takes 32 bytes for each of the
 #'   \eqn{n^2} pairs. Ready kernels need it.
 #' * The marker route fits product and GRM inputs at degree 1, and groups, by whole-sample REML from
-#'   the packed calls alone. Its memory, six bits a call, and each of its passes are linear in
-#'   samples and in variants; it needs more passes where samples far outnumber variants. Random
-#'   probes add 7% to the standard errors, and it has no log-likelihood. It is taken from 5,000
-#'   samples, where it is the faster.
+#'   the packed calls alone. Its memory, six bits a call, and its time are linear in samples and in
+#'   variants. Random probes add 7% to the standard errors, the residual is at least 0.1% of the
+#'   variance, and it has no log-likelihood. It is taken from 5,000 samples, where it is the faster.
 #' * The iterative route is left for other models that do not fit in memory. Components come from
 #'   batches of up to 2,000 samples, and prediction from all samples by conjugate gradients, on
 #'   kernels rebuilt from the genotypes. Its memory grows with \eqn{n}, and its time with \eqn{n^2}.

@@ -1,5 +1,5 @@
 # Usage: Rscript bench/scale-relatives.R [SAMPLES [SECONDS]]
-# The search for relatives, the null, a scan and the marker route, on one thread. The cohort has a
+# The search for relatives, the null and a scan, on one thread. The cohort has a
 # family of four for every 20 people, and 4,400 common variants on 22 chromosomes. The search is
 # interrupted after SECONDS (60), since its time grows with the square of the samples.
 source("bench/common.R")
@@ -36,9 +36,6 @@ report(paste(format(n, big.mark = ",", scientific = FALSE), "samples"), rbind(
                         Kinship = 0.25)
     scan_sets(geno, split(1:400, rep(1:20, each = 20)),
               null_fit(y ~ . - IID, data, kinship = pairs))
-  }),
-  measure("knn_fit(), by markers", function(geno, data) {
-    knn_fit(y ~ . - IID, data, geno, degree = 1, sibship = FALSE)
   })
 ))
 unlink(Sys.glob(sub("bed$", "*", path)))

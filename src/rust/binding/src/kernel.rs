@@ -81,8 +81,6 @@ fn kernel_matrix(args: List) -> Robj {
         let values = unsafe {
             std::slice::from_raw_parts_mut(result.data_mut().as_mut_ptr(), rows * columns)
         };
-        #[cfg(target_os = "linux")]
-        crate::allocator::advise(values.as_mut_ptr().cast(), size_of_val(values));
         let work = move |monitor: &_| {
             let out = MatMut::from_column_major_slice_mut(values, rows, columns);
             kernel::fill(

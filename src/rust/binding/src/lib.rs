@@ -1,8 +1,6 @@
 //! The only code that knows R: each routine converts its arguments, calls the core, and
 //! converts the result. Every routine takes one named list, and returns errors as values.
 
-#[cfg(target_os = "linux")]
-mod allocator;
 mod args;
 mod assoc;
 mod flm;

@@ -92,9 +92,10 @@ impl Footprint {
             return Err(Error::new(Kind::Argument, message));
         }
         if wanted.map_or(self.prefers_markers(), |route| route == Route::Markers) {
-            // The calls are held three times, beside some twenty panels of vectors.
-            let bytes =
-                self.n_samples * (0.75 * self.n_variants[0] + 1300.0 + 32.0 * self.n_covariates);
+            // The calls are held three times, beside some twenty panels of vectors and each
+            // marker's linkage with its neighbours.
+            let (n, m) = (self.n_samples, self.n_variants[0]);
+            let bytes = 0.75 * n * m + (1300.0 + 32.0 * self.n_covariates) * (n + m) + 2000.0 * m;
             return memory::check(bytes, self.budget, "This fit", "Use fewer variants or samples.")
                 .map(|()| Route::Markers);
         }

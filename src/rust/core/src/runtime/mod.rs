@@ -69,8 +69,3 @@ pub fn par() -> Par {
 pub fn available_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
-
-/// Whether this thread belongs to the pool of some `with_threads`.
-pub fn is_worker() -> bool {
-    rayon::current_thread_index().is_some()
-}
