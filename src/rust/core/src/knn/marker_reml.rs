@@ -69,8 +69,13 @@ pub fn fit(
             return Ok(MarkerFit { theta, vcov, s, steps: search.steps(), converged, solution });
         }
         let evaluation = likelihood.evaluate(&theta, &equations, &fitted)?;
-        s.clone_from(&evaluation.average.s);
-        search.step(&evaluation)?;
+        if search.accepts(evaluation.log_likelihood + LEAST_GAIN) {
+            s.clone_from(&evaluation.average.s);
+            likelihood.last = Some((theta, slope(&evaluation), evaluation.log_likelihood));
+            search.step(&evaluation)?;
+        } else {
+            search.retreat()?;
+        }
         design.monitor.advance(1)?;
     }
 }
@@ -80,8 +85,8 @@ struct Likelihood<'a> {
     design: &'a Design<'a>,
     /// Each `K b` for the trait and the probes `b`. The last `K` is the identity.
     images: Vec<Vec<Lanes>>,
-    /// The last point's `θ`, slope and value.
-    last: Option<(Col<f64>, Col<f64>, f64)>,
+    /// The last accepted point's `θ`, slope and value.
+    last: Option<(Vec<f64>, Col<f64>, f64)>,
 }
 
 impl<'a> Likelihood<'a> {
@@ -107,7 +112,7 @@ impl<'a> Likelihood<'a> {
         Ok(rough.iter().zip(equal).map(|(&rough, equal)| 0.8 * rough + 0.2 * equal).collect())
     }
 
-    fn evaluate(&mut self, theta: &[f64], at: &Henderson, fitted: &Fitted) -> Result<Evaluation> {
+    fn evaluate(&self, theta: &[f64], at: &Henderson, fitted: &Fitted) -> Result<Evaluation> {
         let (design, size, phi) = (self.design, theta.len(), at.phi);
         let trace = |image: &Vec<Lanes>| probe_mean(Lanes::inner(&fitted.residuals, image)) / phi;
         let traces: Vec<f64> = self.images.iter().map(trace).collect();
@@ -122,15 +127,17 @@ impl<'a> Likelihood<'a> {
         let left = sides.residuals.iter().zip(design.times(&effects)?).map(|(&b, fit)| b - fit);
         let s = view(&sides.residuals).transpose() * view(&left.collect::<Vec<_>>()) / phi;
         let s = Mat::from_fn(size, size, |i, j| s[(i, j)].midpoint(s[(j, i)]));
-        let theta = ColRef::from_slice(theta).to_owned();
-        let slope = Col::from_fn(size, |l| (q[l] - traces[l]) / 2.0);
-        let gained = |(old, old_slope, value): &(Col<f64>, Col<f64>, f64)| {
-            value + (&theta - old).transpose() * (&slope + old_slope) / 2.0
-        };
-        let log_likelihood = self.last.as_ref().map_or(0.0, gained);
-        self.last = Some((theta, slope, log_likelihood));
-        Ok(Evaluation { log_likelihood, average: Equations { s, q }, traces })
+        let mut found = Evaluation { log_likelihood: 0.0, average: Equations { s, q }, traces };
+        if let Some((old, old_slope, value)) = &self.last {
+            let step = ColRef::from_slice(theta) - ColRef::from_slice(old);
+            found.log_likelihood = value + step.transpose() * (slope(&found) + old_slope) / 2.0;
+        }
+        Ok(found)
     }
+}
+
+fn slope(Evaluation { average, traces, .. }: &Evaluation) -> Col<f64> {
+    Col::from_fn(traces.len(), |l| (average.q[l] - traces[l]) / 2.0)
 }
 
 fn probe_mean(products: Lanes) -> f64 {
