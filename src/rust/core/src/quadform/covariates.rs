@@ -13,7 +13,7 @@ use crate::linalg::dot;
 use crate::linalg::lanes::Lanes;
 use crate::linalg::operator::{random_signs, view, view_mut};
 
-/// Below this `n p²` the exact determinant costs no more than the probes would.
+/// Below this `n p²` the exact determinant costs little more than the probes would.
 const LEAST_WORK: usize = 8000;
 /// Pooling errs by about `(hz)² / 10` at `z` deviations, which past this mean leverage would
 /// send most sets back to the exact determinant.

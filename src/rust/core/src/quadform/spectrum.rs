@@ -9,7 +9,7 @@ use super::inversion::{self, Form, Saddle};
 use super::log_product::LogProduct;
 use super::{Method, Tail};
 use crate::Result;
-use crate::linalg::lanes::{ComplexLanes, LANES};
+use crate::linalg::lanes::{ComplexLanes, LANES, Lanes};
 use crate::linalg::{dot, tridiagonal_eigenvalues, vectorised};
 
 /// Near the least that rounding allows in a sum over a thousand nodes.
@@ -110,13 +110,19 @@ impl Form for Spectrum {
         let (mut det, mut carried) = (LogProduct::new(), ComplexLanes::default());
         let mut pivots = [ComplexLanes::default(); 32];
         for (diagonal, coupling) in self.diagonal.chunks(32).zip(self.coupling.chunks(32)) {
-            vectorised(
+            carried = vectorised(
                 #[inline(always)]
                 || {
+                    let (ComplexLanes { re, im }, mut carried) = (twice * twice, carried);
                     for ((pivot, &a), &b) in pivots.iter_mut().zip(diagonal).zip(coupling) {
-                        *pivot = ComplexLanes::real(1.0) - twice * a - carried;
-                        carried = twice * b * twice * pivot.recip();
+                        let x = ComplexLanes::real(1.0) - twice * a - carried;
+                        // `4s²b / x`, in the order that waits least for the division.
+                        let scale = Lanes::splat(b) / (x.re * x.re + x.im * x.im);
+                        carried.re = (re * x.re + im * x.im) * scale;
+                        carried.im = (im * x.re - re * x.im) * scale;
+                        *pivot = x;
                     }
+                    carried
                 },
             );
             det.extend(&pivots[..diagonal.len()]);
