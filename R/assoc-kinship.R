@@ -53,16 +53,14 @@ search_relatives <- function(genotypes, rows, threads, call) {
   markers <- if (!is.null(genotypes$source$files)) genome_markers(genotypes, threads, call)
   pedigree <- pairs_among(pedigree_pairs(genotypes, call), rows)
   outbred <- !is.null(markers) && !is_inbred(markers)
-  certain <- beyond_chance(n_independent(markers), length(rows))
-  # Doubtful pairs help to show a closed population, but in a biobank they would be millions.
-  least <- if (length(rows) > largest_family) certain else 0
-  close <- if (outbred) close_pairs(genotypes, markers, rows, threads, call, least)
-  if (!is.null(markers) && is_one_family(close, pedigree, markers, length(rows), call)) {
+  chance <- chance_pairs(markers, length(rows))
+  close <- if (outbred) close_pairs(genotypes, markers, rows, threads, call, chance$least)
+  if (!is.null(markers) && is_one_family(close, pedigree, markers, chance, length(rows), call)) {
     inform("The samples are all related, so the null is fitted with the GRM of the other
             chromosomes.")
     return(list(source = "GRM", markers = markers[c("columns", "chr")]))
   }
-  close <- lapply(close, `[`, close$kinship >= certain)
+  close <- lapply(close, `[`, close$kinship >= beyond_chance(n_independent(markers), length(rows)))
   # Later pairs replace earlier ones, so genotypes outrank the pedigree.
   pairs <- list(first = c(pedigree$first, close$first), second = c(pedigree$second, close$second),
                 values = c(pedigree$values, 2 * close$kinship))
@@ -75,11 +73,19 @@ search_relatives <- function(genotypes, rows, threads, call) {
        pairs = renumbered_pairs(pairs, rows))
 }
 
+# Doubtful pairs help to show a closed population: the `least` kinship that counts, and the `count`
+# of strangers who would reach it. Where a GRM fits it does no harm, so the judgement is eager.
+chance_pairs <- function(markers, n) {
+  eager <- n <= largest_family
+  error <- chance_kinship(if (eager) length(markers$columns) else n_independent(markers))
+  least <- max(2^-3.5, if (!eager) 4 * error)
+  list(least = least, count = choose(n, 2) * stats::pnorm(-least / error))
+}
+
 # Whether relatives join over a quarter of the samples, in more pairs than noise would.
-is_one_family <- function(close, pedigree, markers, n, call) {
-  by_chance <- choose(n, 2) * stats::pnorm(-2^-3.5 / chance_kinship(length(markers$columns)))
+is_one_family <- function(close, pedigree, markers, chance, n, call) {
   joins <- function(pairs) largest_of(pairs, n) > max(n / 4, 50)
-  one <- is_inbred(markers) || joins(pedigree) || length(close$first) > 3 * by_chance &&
+  one <- is_inbred(markers) || joins(pedigree) || length(close$first) > 3 * chance$count &&
     joins(close)
   if (one && n > largest_family) {
     abort("memory", c(

@@ -18,9 +18,11 @@ saving <- function(trait, relatives) {
   scan <- seconds(found <- scan_sets(geno, sets, null, "skat"))
   without <- seconds(save_scores(geno, sets, null, path, car = FALSE))
   save <- seconds(save_scores(geno, sets, null, path))
+  again <- meta_sets(path, "skat")
   data.frame(Trait = trait, Relatives = relatives, "SKAT scan, s" = scan, "Saving, s" = save,
              Ratio = save / scan, "Without CAR" = without / scan,
              "Size over dense" = file.size(path) / sum(8 * found$N.Marker.Test^2),
+             "Largest gap from the scan, in log10 p" = max(abs(again$Log10P - found$Log10P)),
              check.names = FALSE)
 }
 

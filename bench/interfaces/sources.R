@@ -39,7 +39,7 @@ phenotypes <- function(g, covariates) {
   data
 }
 
-# The mean time of `run()` over about a tenth of a second, after a first call, which may load a package.
+# The mean time of `run()` over a tenth of a second, after a call that may load packages.
 # It needs nothing but base R, so that the peers can be timed by it too.
 milliseconds <- function(run) {
   time <- function(calls) {

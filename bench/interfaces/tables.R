@@ -10,12 +10,14 @@ time_tables <- function(n, covariates, real) {
     path
   }
   pheno <- written(cbind(data[names(data) != "x"], data$x))
-  members <- written(data.frame(paste0("g", seq_len(ncol(g)) %/% 20), colnames(g)), col.names = FALSE)
+  genes <- paste0("g", seq_len(ncol(g)) %/% 20)
+  members <- written(data.frame(genes, colnames(g)), col.names = FALSE)
   weights <- written(data.frame(variant = colnames(g), weight = runif(ncol(g))))
   kernel <- genetic_kernel(geno, "grm")
   grm <- write_grm(kernel, tempfile())[1]
   scores <- vapply(split(data, seq_len(n) %% 2), function(half) {
-    suppressMessages(save_scores(geno, sets, null_fit(noise ~ x, half, kinship = FALSE), tempfile()))
+    null <- null_fit(noise ~ x, half, kinship = FALSE)
+    suppressMessages(save_scores(geno, sets, null, tempfile()))
   }, "")
   found <- scan_variants(geno, null_fit(noise ~ x, data, kinship = FALSE))
   drawn <- function(plot) withr::with_pdf(NULL, print(plot))

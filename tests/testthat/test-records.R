@@ -31,7 +31,8 @@ test_that("repeated records match rrBLUP", {
   fit <- quietly(varcomp_fit(y ~ age, trial, kernel))
   # From rrBLUP 4.6.3's mixed.solve(), with this kernel and a Z that gives each record its line.
   expect_ratio(fit$theta, c(2.77551, 3.01169), 1e-4)
-  expect_near(fit$blup[match(paste0("s", 1:4), trial$IID), 1], c(-0.795889, -0.762983, 1.48192, 2.66729), 1e-4)
+  expect_near(fit$blup[match(paste0("s", 1:4), trial$IID), 1],
+              c(-0.795889, -0.762983, 1.48192, 2.66729), 1e-4)
 })
 
 test_that("repeated, weighted records solve the mixed-model equations on every route", {

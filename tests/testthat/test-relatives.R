@@ -31,6 +31,16 @@ test_that("many strangers on few markers are neither listed nor taken for one fa
   expect_identical(quietly(scan_sets(genome, genes, y ~ 1, data = data))$Relatives, rep("found", 2))
 })
 
+test_that("a closed population that is too large for a GRM is refused", {
+  g <- withr::with_seed(1, {
+    founders <- matrix(rbinom(24 * 600, 1, 0.5), 24)
+    founders[sample(24, 8100, TRUE), ] + founders[sample(24, 8100, TRUE), ]
+  })
+  dimnames(g) <- list(paste0("s", 1:8100), paste0("v", 1:600))
+  data <- data.frame(IID = rownames(g), y = sin(1:8100))
+  expect_cause(null_fit(y ~ 1, data, kinship = as_genome(g)), "memory", "all related")
+})
+
 test_that("genetic_pcs() of a few samples are those of prcomp()", {
   g <- s$g[161:200, ]
   g <- withr::with_seed(1, replace(g, row(g) <= 20 & col(g) <= 900, rbinom(18000, 2, 0.6)))
