@@ -93,7 +93,8 @@ fn write_sums(out: &mut Encoder, sums: &Sums) {
             sums.covariance.col_as_slice(l).iter().zip(&deviations).skip(l + 1)
         {
             // The NaN of a column with no variance becomes zero.
-            out.signed(((covariance / deviation / other).clamp(-1.0, 1.0) * STEPS).round() as i32);
+            let steps = (covariance / (deviation * other)).clamp(-1.0, 1.0) * STEPS;
+            out.signed((steps + 0.5_f64.copysign(steps)) as i32);
         }
     }
 }

@@ -143,9 +143,11 @@ impl Saving<'_> {
                     }
                     _ => None,
                 });
+            let mut tallies = views.iter().filter_map(|rows| Some(rows.first()?.0));
+            let known = tallies.find(|tally| tally.variants as usize == used.len());
             SavedSet {
                 members: members.clone().map(|member| gene.place(member)).collect(),
-                carriers: tally(gene, &used).carriers,
+                carriers: known.unwrap_or_else(|| tally(gene, &used)).carriers,
                 car: car.collect(),
             }
         });

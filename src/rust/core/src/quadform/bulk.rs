@@ -5,8 +5,8 @@ use faer::c64;
 use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::vectorised;
 
-/// The series serves up to this many deviations of tilt, which few contours pass.
-const REACH: f64 = 12.0;
+/// The series serves up to this many deviations of tilt, which cover a contour's first 16 nodes.
+const REACH: f64 = 20.0;
 /// There no `2sδ` in it exceeds this, so its terms leave under 1e-6 of the sum.
 const LARGEST: f64 = 0.25;
 const TERMS: usize = 10;

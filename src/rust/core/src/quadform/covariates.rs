@@ -10,14 +10,18 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use crate::linalg::dot;
-use crate::linalg::lanes::Lanes;
+use crate::linalg::lanes::{LANES, Lanes};
 use crate::linalg::operator::{random_signs, view, view_mut};
+use crate::linalg::tiled::pieces;
 
 /// Below this `n p²` the exact determinant costs little more than the probes would.
 const LEAST_WORK: usize = 8000;
 /// Pooling errs by about `(hz)² / 10` at `z` deviations, which past this mean leverage would
 /// send most sets back to the exact determinant.
 const MOST_LEVERAGE: f64 = 0.02;
+
+/// Eight vectors of so many rows stay in the first cache.
+const ROWS_AT_ONCE: usize = 384;
 
 /// Orthonormal columns `X`.
 pub struct Covariates {
@@ -79,9 +83,12 @@ impl Pooled {
     /// with `E = X'(D / mean - I)X`.
     pub fn left_out(&self, basis: &Mat<f64>, diagonal: &[f64]) -> Lanes {
         let mean = self.mean(diagonal);
-        let scaled: Vec<Lanes> =
-            self.probes.iter().zip(diagonal).map(|(&y, d)| y * (d / mean - 1.0)).collect();
-        let images = basis.transpose() * view(&scaled);
-        Lanes::from_fn(|lane| images.col(lane).squared_norm_l2() / 4.0)
+        let mut images = Mat::<f64>::zeros(LANES, basis.ncols());
+        for rows in pieces(0..diagonal.len(), ROWS_AT_ONCE) {
+            let own = self.probes[rows.clone()].iter().zip(&diagonal[rows.clone()]);
+            let scaled: Vec<Lanes> = own.map(|(&y, d)| y * (d / mean - 1.0)).collect();
+            images += view(&scaled).transpose() * basis.get(rows, ..);
+        }
+        Lanes::from_fn(|lane| images.row(lane).squared_norm_l2() / 4.0)
     }
 }
