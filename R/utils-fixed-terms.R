@@ -65,7 +65,7 @@ depends_on_rows <- function(expression, columns, env) {
   n <- NROW(columns[[1]])
   whole <- quiet_value(expression, columns, env)
   half <- seq_len(n) <= n / 2
-  parts <- c(list(which(half), rev(which(!half))), unique(round(seq(1, n, length.out = 5))))
+  parts <- c(list(which(half), rev(which(!half))), evenly(n, 5))
   differs <- function(rows) {
     part <- quiet_value(expression, lapply(columns, take_rows, rows), env)
     !is.null(part) && NROW(part) == length(rows) && !same_values(part, take_rows(whole, rows))
